@@ -1,0 +1,125 @@
+//! The Rust contenders of the side-by-side run. `compare.py` calls this and times the others.
+
+mod csv_peer;
+
+use std::error::Error;
+use std::fs::File;
+use std::io::{BufWriter, stdout};
+use std::path::PathBuf;
+use std::time::Instant;
+
+use arrow_array::RecordBatch;
+use arrow_ipc::writer::StreamWriter;
+use clap::{Args, Parser};
+use lazysimple::driver::Input;
+use lazysimple::{LazySimpleReader, Mode, Options};
+use lazysimple_benches::workloads::Workload;
+use lazysimple_table::ToParquet;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+
+#[derive(Parser)]
+enum Command {
+    /// Print a workload's column list.
+    Columns { workload: Workload },
+    /// Write a workload's text to standard output.
+    Generate {
+        workload: Workload,
+        megabytes: u64,
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+    },
+    /// Time reading into Arrow, keeping every batch.
+    Read(Job),
+    /// Time arrow-csv on rayon doing the same.
+    ArrowCsv(Job),
+    /// Time converting to Parquet.
+    Convert(Job),
+}
+
+#[derive(Args)]
+struct Job {
+    file: PathBuf,
+    columns: String,
+    /// Where the result goes: Parquet, or after the timing an Arrow stream.
+    #[arg(long)]
+    out: Option<PathBuf>,
+    #[arg(long, default_value_t = 3)]
+    repeats: usize,
+    #[arg(long)]
+    threads: Option<usize>,
+    #[arg(long)]
+    property: Vec<String>,
+    #[arg(long)]
+    hive: bool,
+}
+
+impl Job {
+    fn options(&self) -> Result<Options> {
+        let options =
+            Options::from_properties(self.property.iter().filter_map(|pair| pair.split_once('=')))?;
+        Ok(options.with_mode(if self.hive { Mode::Hive } else { Mode::Strict }))
+    }
+
+    /// Prints the best time in seconds, and gives the last result.
+    fn time<T>(&self, mut run: impl FnMut() -> Result<T>) -> Result<T> {
+        rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build_global()?;
+        let (mut best, mut last) = (f64::INFINITY, None);
+        for _ in 0..self.repeats {
+            drop(last.take());
+            if let Some(out) = self.out.as_ref().filter(|out| out.exists()) {
+                std::fs::remove_file(out)?;
+            }
+            let start = Instant::now();
+            last = Some(run()?);
+            best = best.min(start.elapsed().as_secs_f64());
+        }
+        println!("{best}");
+        last.ok_or_else(|| "nothing was run".into())
+    }
+
+    fn save(&self, batches: &[RecordBatch]) -> Result<()> {
+        if let Some(out) = &self.out {
+            let mut writer =
+                StreamWriter::try_new_buffered(File::create(out)?, batches[0].schema_ref())?;
+            batches.iter().try_for_each(|batch| writer.write(batch))?;
+            writer.finish()?;
+        }
+        Ok(())
+    }
+}
+
+fn main() -> Result<()> {
+    match Command::parse() {
+        Command::Columns { workload } => println!("{}", workload.columns()),
+        Command::Generate { workload, megabytes, seed } => {
+            workload.generate(
+                megabytes * 1_000_000,
+                seed,
+                &mut BufWriter::with_capacity(1 << 20, stdout()),
+            )?;
+        }
+        Command::Read(job) => {
+            let (schema, options) = (lazysimple::schema(&job.columns)?, job.options()?);
+            job.save(&job.time(|| {
+                let reader = LazySimpleReader::new(File::open(&job.file)?, schema.clone())
+                    .with_options(options.clone());
+                Ok(reader.batches().collect::<std::result::Result<Vec<_>, _>>()?)
+            })?)?;
+        }
+        Command::ArrowCsv(job) => {
+            let schema = lazysimple::schema(&job.columns)?;
+            job.save(&job.time(|| csv_peer::read(&job.file, &schema))?)?;
+        }
+        Command::Convert(job) => {
+            let conversion =
+                ToParquet::new(lazysimple::schema(&job.columns)?).with_options(job.options()?);
+            let out = job.out.as_ref().ok_or("give --out")?;
+            job.time(|| Ok(conversion.convert(Input::new(File::open(&job.file)?), out)?))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,155 @@
+//! `lazysimple cat`.
+
+mod cells;
+mod table;
+
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_ipc::writer::StreamWriter;
+use arrow_schema::{ArrowError, Schema};
+use clap::{Args, ValueEnum};
+use lazysimple::LazySimpleReader;
+use lazysimple::driver::Pipeline;
+
+use crate::failure::Failure;
+use crate::format::FormatArgs;
+use crate::report;
+use cells::Cells;
+
+#[derive(Args)]
+pub struct Cat {
+    /// A file of Hive text, or - for standard input
+    source: PathBuf,
+
+    /// How to print the rows
+    #[arg(long, value_name = "FORMAT", default_value = "table")]
+    to: Output,
+
+    /// Print only these columns
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    select: Option<Vec<String>>,
+
+    /// Print only the first N rows
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+
+    #[command(flatten)]
+    format: FormatArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Output {
+    /// Aligned columns
+    Table,
+    /// A JSON object on each line
+    Jsonl,
+    /// With a header; NULL is empty, and nested values are JSON
+    Csv,
+    /// An Arrow IPC stream
+    Arrow,
+}
+
+impl Cat {
+    pub fn run(self) -> Result<(), Failure> {
+        let (schema, options) = (self.format.schema()?, self.format.options()?);
+        let (file, name) = crate::source::open(&self.source)?;
+        let mut reader =
+            LazySimpleReader::new(file, schema.clone()).with_options(options).with_file_name(name);
+        if let Some(names) = &self.select {
+            reader = reader.with_projection(
+                names
+                    .iter()
+                    .map(|name| position(&schema, name.trim()))
+                    .collect::<Result<Vec<_>, _>>()?,
+            );
+        }
+        let mut batches = reader.with_limit(self.limit.unwrap_or(usize::MAX)).batches();
+        let printed = print(&mut batches, self.to);
+        report::losses(batches.losses());
+        printed
+    }
+}
+
+fn position(schema: &Schema, name: &str) -> Result<usize, Failure> {
+    let names: Vec<_> = schema.fields().iter().map(|field| field.name()).collect();
+    names
+        .iter()
+        .position(|column| column.to_lowercase() == name.to_lowercase())
+        .ok_or_else(|| Failure::usage(format_args!("there is no column {name:?} among {names:?}")))
+}
+
+fn print(batches: &mut impl RecordBatchReader, output: Output) -> Result<(), Failure> {
+    let (schema, mut out) =
+        (batches.schema(), BufWriter::with_capacity(1 << 16, io::stdout().lock()));
+    match output {
+        Output::Table => table::print(batches, &mut out)?,
+        Output::Jsonl => print_in_parallel(batches, json_lines, &mut out)?,
+        Output::Csv => {
+            let mut header = Vec::new();
+            for field in schema.fields() {
+                csv_field(field.name().as_bytes(), &mut header);
+                header.push(b',');
+            }
+            header.pop();
+            header.push(b'\n');
+            out.write_all(&header)?;
+            print_in_parallel(batches, csv_lines, &mut out)?;
+        }
+        Output::Arrow => {
+            let mut writer = StreamWriter::try_new(&mut out, &schema)?;
+            batches.try_for_each(|batch| writer.write(&batch?))?;
+            writer.finish()?;
+        }
+    }
+    Ok(out.flush()?)
+}
+
+fn print_in_parallel(
+    batches: &mut impl RecordBatchReader,
+    render: fn(RecordBatch) -> Result<Vec<u8>, ArrowError>,
+    out: &mut impl Write,
+) -> Result<(), Failure> {
+    let mut pipeline = Pipeline::new(None, move |batch: Result<_, _>| render(batch?));
+    while let Some(text) = pipeline.next_from(batches) {
+        out.write_all(&text?)?;
+    }
+    Ok(())
+}
+
+fn json_lines(batch: RecordBatch) -> Result<Vec<u8>, ArrowError> {
+    let mut writer = arrow_json::WriterBuilder::new()
+        .with_explicit_nulls(true)
+        .with_encoder_factory(cells::lossless())
+        .build::<_, arrow_json::writer::LineDelimited>(Vec::new());
+    writer.write(&batch)?;
+    Ok(writer.into_inner())
+}
+
+fn csv_lines(batch: RecordBatch) -> Result<Vec<u8>, ArrowError> {
+    let (mut cells, mut out) = (Cells::new(&batch)?, Vec::new());
+    for row in 0..batch.num_rows() {
+        for column in 0..batch.num_columns() {
+            out.extend((column > 0).then_some(b','));
+            if let Some(text) = cells.text(row, column)? {
+                csv_field(text, &mut out);
+            }
+        }
+        out.push(b'\n');
+    }
+    Ok(out)
+}
+
+/// Quotes the empty string too, to tell it from NULL, which CSV libraries do not.
+fn csv_field(text: &[u8], out: &mut Vec<u8>) {
+    if !text.is_empty() && !text.iter().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
+        return out.extend_from_slice(text);
+    }
+    out.push(b'"');
+    for piece in text.split_inclusive(|&byte| byte == b'"') {
+        out.extend_from_slice(piece);
+        out.extend(piece.ends_with(b"\"").then_some(b'"'));
+    }
+    out.push(b'"');
+}

@@ -1,0 +1,88 @@
+//! Why a command stopped, and the exit status that says so.
+
+use std::fmt::Display;
+use std::io;
+use std::process::ExitCode;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use arrow_schema::ArrowError;
+use lazysimple::{ErrorKind, SchemaError};
+
+use crate::report::say;
+
+pub enum Failure {
+    Usage(String),
+    /// Bad data or failed I/O.
+    Data(String),
+    /// Whoever read our output has had enough, as `head` does.
+    OutputClosed,
+}
+
+impl Failure {
+    pub fn usage(message: impl Display) -> Self {
+        Self::Usage(format!("error: {message}"))
+    }
+
+    pub fn data(message: impl Display) -> Self {
+        Self::Data(format!("error: {message}"))
+    }
+
+    /// Shows the spot in `text`, which came from `origin`.
+    pub fn schema(error: &SchemaError, text: &str, origin: &str) -> Self {
+        let snippet = Snippet::source(text)
+            .path(origin)
+            .annotation(AnnotationKind::Primary.span(error.span()));
+        Self::Usage(
+            Renderer::plain()
+                .render(&[Level::ERROR.primary_title(error.message()).element(snippet)]),
+        )
+    }
+
+    pub fn report(self) -> ExitCode {
+        let (message, status) = match self {
+            Self::Usage(message) => (message, 2),
+            Self::Data(message) => (message, 1),
+            Self::OutputClosed => return ExitCode::SUCCESS,
+        };
+        say(message);
+        status.into()
+    }
+}
+
+impl From<lazysimple::Error> for Failure {
+    fn from(error: lazysimple::Error) -> Self {
+        match error.kind() {
+            ErrorKind::Schema | ErrorKind::Options => Self::usage(error),
+            _ => Self::data(error),
+        }
+    }
+}
+
+impl From<lazysimple_table::Error> for Failure {
+    fn from(error: lazysimple_table::Error) -> Self {
+        match error {
+            lazysimple_table::Error::Text(error) => error.into(),
+            other => Self::data(other),
+        }
+    }
+}
+
+impl From<ArrowError> for Failure {
+    fn from(error: ArrowError) -> Self {
+        match (lazysimple::Error::from_arrow(&error).cloned(), error) {
+            (Some(ours), _) => ours.into(),
+            (None, ArrowError::IoError(_, error)) => error.into(),
+            (None, other) => Self::data(other),
+        }
+    }
+}
+
+/// For standard output.
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::OutputClosed,
+            _ => Self::data(format_args!("cannot write the output: {error}")),
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Hive's types as text, as a tree and as Arrow fields.
+//!
+//! ```
+//! use arrow_schema::{DataType, TimeUnit};
+//!
+//! let columns = lazysimple_schema::parse_columns("id bigint, tags array<string>")?;
+//! let schema = lazysimple_schema::to_arrow(&columns, TimeUnit::Microsecond);
+//! assert_eq!(schema.field(0).data_type(), &DataType::Int64);
+//! # Ok::<(), lazysimple_schema::SchemaError>(())
+//! ```
+
+mod arrow;
+mod cursor;
+mod error;
+mod parse;
+mod types;
+
+pub use arrow::{HIVE_TYPE_KEY, declared_type, is_union, primitive_type, to_arrow};
+pub use error::SchemaError;
+pub use parse::{parse_columns, parse_type};
+pub use types::{Column, HiveType, MAX_LEVELS};

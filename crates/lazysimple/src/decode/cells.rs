@@ -1,0 +1,170 @@
+//! What a column decoder is handed: a block, and where its own cells are in it.
+
+use fearless_simd::{Level, dispatch};
+
+use super::scan::{Bitmap, PAD, word};
+use crate::flaw::Flaw;
+use crate::options::Options;
+
+/// Whole records, with [`PAD`] bytes on both sides, and what the vector passes found in them.
+pub(super) struct Block<'a> {
+    pub data: &'a [u8],
+    pub level: Level,
+    pub options: &'a Options,
+    /// By nesting level: its separators that are not escaped. Only levels in use are filled.
+    pub separators: &'a [Bitmap],
+    /// Bytes that keep a string from being copied as it is, if there are any.
+    pub special: Option<&'a Bitmap>,
+}
+
+impl<'a> Block<'a> {
+    pub fn text(&self, start: u32, length: u32) -> &'a [u8] {
+        &self.data[start as usize..][..length as usize]
+    }
+}
+
+/// The cells of one column. Cell `i` starts at `starts[i * stride]`, and `ends[i * stride]` is
+/// the position after the separator that ends it. So a cell that is not there at all has its
+/// end at its start.
+#[derive(Clone, Copy)]
+pub(super) struct Cells<'a> {
+    pub starts: &'a [u32],
+    pub ends: &'a [u32],
+    pub stride: usize,
+    pub len: usize,
+}
+
+impl<'a> Cells<'a> {
+    pub fn packed(starts: &'a [u32], ends: &'a [u32]) -> Self {
+        Self { starts, ends, stride: 1, len: starts.len() }
+    }
+
+    /// Start and length. A missing cell is shown as empty, at the separator before it.
+    pub fn span(&self, index: usize) -> (u32, u32) {
+        let (start, end) = (self.starts[index * self.stride], self.ends[index * self.stride]);
+        if start < end { (start, end - start - 1) } else { (start - 1, 0) }
+    }
+}
+
+/// A flaw at a place in the block. The policy sees it when the block is done.
+#[derive(Clone, Copy)]
+pub(super) struct Finding {
+    pub start: u32,
+    pub length: u32,
+    /// Which column, or [`ROW`].
+    pub column: usize,
+    pub flaw: Flaw,
+}
+
+/// The column of a finding about a whole row.
+pub(super) const ROW: usize = usize::MAX;
+
+/// How many cells are handled at a time: one bit each in a `u64`.
+pub(super) const LANES: usize = 64;
+
+/// Up to 64 cells, laid out so that loops over them become vector code.
+#[repr(align(64))]
+pub(super) struct Group {
+    pub starts: [u32; LANES],
+    /// 0 for NULL cells and unused lanes.
+    pub lengths: [u32; LANES],
+    /// The eight bytes from each start.
+    pub heads: [u64; LANES],
+    /// The lanes that are neither missing nor the NULL marker.
+    pub present: u64,
+    pub longest: u32,
+    pub len: usize,
+}
+
+impl Default for Group {
+    fn default() -> Self {
+        Self {
+            starts: [0; LANES],
+            lengths: [0; LANES],
+            heads: [0; LANES],
+            present: 0,
+            longest: 0,
+            len: 0,
+        }
+    }
+}
+
+impl Group {
+    /// Takes the cells from `first` on, and finds the NULLs among them.
+    pub fn load(&mut self, block: &Block, cells: &Cells, first: usize) {
+        self.len = LANES.min(cells.len - first);
+        dispatch!(block.level, _ => self.gather(block, cells, first));
+        let marker = &block.options.null;
+        if marker.len() > 8 {
+            for lane in lanes(self.present) {
+                if block.text(self.starts[lane], self.lengths[lane]) == marker {
+                    self.present &= !(1 << lane);
+                    self.lengths[lane] = 0;
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn gather(&mut self, block: &Block, cells: &Cells, first: usize) {
+        let (data, stride, len) = (block.data, cells.stride, self.len.min(LANES));
+        let used = first * stride..(first + len - 1) * stride + 1;
+        let (starts, ends) = (&cells.starts[used.clone()], &cells.ends[used]);
+        let mut index = 0;
+        for lane in 0..len {
+            self.starts[lane] = starts[index];
+            self.lengths[lane] = ends[index];
+            self.heads[lane] = word(data, starts[index]);
+            index += stride;
+        }
+        if len < LANES {
+            self.starts[len..].fill(PAD as u32);
+            self.lengths[len..].fill(PAD as u32);
+        }
+
+        let marker = &block.options.null;
+        let marker_length = if marker.len() <= 8 { marker.len() as i32 } else { -1 };
+        let (marker, used_bits) =
+            marker.iter().take(8).rfold((0, 0), |(word, used): (u64, u64), &byte| {
+                (word << 8 | u64::from(byte), used << 8 | 0xff)
+            });
+        let (mut present, mut longest) = (0, 0);
+        for lane in 0..LANES {
+            let length = self.lengths[lane].wrapping_sub(self.starts[lane]).wrapping_sub(1) as i32;
+            let is_null =
+                (length < 0) | (length == marker_length) & (self.heads[lane] & used_bits == marker);
+            self.lengths[lane] = if is_null { 0 } else { length as u32 };
+            longest = longest.max(self.lengths[lane]);
+            present |= u64::from(!is_null) << lane;
+        }
+        (self.present, self.longest) = (present, longest);
+    }
+
+    /// The lanes whose length satisfies `test`.
+    #[inline(always)]
+    pub fn lanes_where(&self, test: impl Fn(u32) -> bool) -> u64 {
+        let mut mask = 0;
+        for lane in 0..LANES {
+            mask |= u64::from(test(self.lengths[lane])) << lane;
+        }
+        mask
+    }
+
+    pub fn text<'a>(&self, block: &Block<'a>, lane: usize) -> &'a [u8] {
+        block.text(self.starts[lane], self.lengths[lane])
+    }
+
+    pub fn finding(&self, lane: usize, column: usize, flaw: Flaw) -> Finding {
+        Finding { start: self.starts[lane], length: self.lengths[lane], column, flaw }
+    }
+}
+
+/// The indices of the set bits, in order.
+#[inline(always)]
+pub(super) fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % LANES);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}

@@ -1,0 +1,128 @@
+//! Everything that can be wrong with a row or a value, its kind of loss, and how we say it.
+
+use crate::error::{Error, ErrorKind, quote};
+use crate::loss::LossKind;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Flaw {
+    Ragged,
+    Surplus,
+    Unparsable,
+    OutOfRange,
+    Fraction,
+    Rounded,
+    Underflow,
+    NoSuchDay,
+    JunkAfterDate,
+    TimeInDate,
+    NotTimestamp,
+    TimestampRange,
+    FinerThanUnit,
+    BelowMillisecond,
+    HalfDayHour,
+    NotBase64,
+    StrayBits,
+    WrongSize,
+    TooLong,
+    NotUtf8,
+    MalformedUnion,
+    NoKeySeparator,
+    NullKey,
+    RepeatedKey,
+    Null,
+}
+
+impl Flaw {
+    pub fn kind(self) -> ErrorKind {
+        ErrorKind::Loss(match self {
+            Self::Null => return ErrorKind::Null,
+            Self::Ragged => LossKind::Ragged,
+            Self::Surplus => LossKind::Surplus,
+            Self::Fraction
+            | Self::Rounded
+            | Self::Underflow
+            | Self::TimeInDate
+            | Self::FinerThanUnit
+            | Self::BelowMillisecond => LossKind::Precision,
+            Self::TooLong => LossKind::Length,
+            Self::NotUtf8 => LossKind::Encoding,
+            Self::NullKey | Self::RepeatedKey => LossKind::MapKey,
+            Self::Unparsable
+            | Self::OutOfRange
+            | Self::NoSuchDay
+            | Self::JunkAfterDate
+            | Self::NotTimestamp
+            | Self::TimestampRange
+            | Self::HalfDayHour
+            | Self::NotBase64
+            | Self::StrayBits
+            | Self::WrongSize
+            | Self::MalformedUnion
+            | Self::NoKeySeparator => LossKind::Invalid,
+        })
+    }
+
+    /// The error for `text`, found where a `type_name` belongs. The caller adds the place.
+    #[cold]
+    pub fn error(self, text: &[u8], type_name: &str) -> Error {
+        let found = quote(text);
+        let message = match self {
+            Self::Ragged => format!("{found} has another number of fields than the first row"),
+            Self::Surplus => format!("{found} follows the last field of the schema"),
+            Self::Unparsable | Self::NotTimestamp => format!("{found} is not a valid {type_name}"),
+            Self::OutOfRange | Self::TimestampRange => {
+                format!("{found} is out of range for {type_name}")
+            }
+            Self::Fraction => format!("{found} has a fraction, which {type_name} cannot hold"),
+            Self::Rounded => format!("{found} has more decimal places than {type_name}"),
+            Self::Underflow => format!("{found} is too close to zero for {type_name}"),
+            Self::NoSuchDay => format!("{found} names a day that its month does not have"),
+            Self::JunkAfterDate => format!("{found} has other text after the date"),
+            Self::TimeInDate => format!("{found} has a time of day, which DATE cannot hold"),
+            Self::FinerThanUnit => format!("{found} is finer than the column's time unit"),
+            Self::BelowMillisecond => format!(
+                "{found} has digits below a millisecond, which Hive drops under timestamp.formats"
+            ),
+            Self::HalfDayHour => format!("{found} has an hour that could be AM or PM"),
+            Self::NotBase64 => format!("{found} is not base64"),
+            Self::StrayBits => format!("{found} has stray bits at the end of its base64"),
+            Self::WrongSize => format!("{found} does not have the fixed size of its type"),
+            Self::TooLong => format!("{found} is longer than {type_name}"),
+            Self::NotUtf8 => format!("{found} is not valid UTF-8"),
+            Self::MalformedUnion => format!("{found} is not a union's tag, separator and value"),
+            Self::NoKeySeparator => {
+                format!("the map entry {found} has no separator between key and value")
+            }
+            Self::NullKey => format!("the map key {found} is NULL"),
+            Self::RepeatedKey => format!("the map key {found} is repeated"),
+            Self::Null => format!("{found} is NULL, but the field is not nullable"),
+        };
+        Error::new(self.kind(), message).with_text(text).with_notes(self.cure())
+    }
+
+    fn cure(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Surplus => "the schema may lack a field, or a value may hold a separator",
+            Self::OutOfRange | Self::Fraction | Self::Rounded | Self::TooLong => {
+                "a wider type in the schema keeps the value"
+            }
+            Self::TimeInDate => "declaring the column as TIMESTAMP keeps the value",
+            Self::NotTimestamp => {
+                "for another layout or a zone, give a pattern or iso8601 in `--property timestamp.formats=...`"
+            }
+            Self::TimestampRange => {
+                "nanoseconds cover the years 1677 to 2262; `--timestamp-unit us` covers 0 to 9999 and more"
+            }
+            Self::FinerThanUnit => "`--timestamp-unit ns` keeps nanoseconds",
+            Self::HalfDayHour => {
+                "in timestamp.formats, `HH` is the hour of the day; `hh` needs an `a`"
+            }
+            Self::NotBase64 | Self::StrayBits => {
+                "for raw bytes, use `--property hive.serialization.decode.binary.as.base64=false`"
+            }
+            Self::NotUtf8 => "if the file is in another charset, name it with `--encoding`",
+            Self::NoKeySeparator => "check the table's `mapkey.delim` and `collection.delim`",
+            _ => return None,
+        })
+    }
+}

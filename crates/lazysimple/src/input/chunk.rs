@@ -1,0 +1,119 @@
+//! Whole records, with what is known about the file that they come from.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::Terminator;
+use crate::decode::PAD;
+use crate::error::Error;
+use crate::options::Options;
+
+/// A file's first record that is neither header nor blank. The other rows must be as wide.
+pub(crate) struct FirstRow {
+    pub text: Vec<u8>,
+    pub fields: usize,
+    pub offset: u64,
+    pub line: u64,
+}
+
+/// The fields of one row, found a byte at a time.
+pub(crate) fn fields<'a>(
+    row: &'a [u8],
+    options: &Options,
+) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+    let (separator, escape) = (options.delimiters[0], options.escape_at(0));
+    let mut is_escaped = false;
+    row.split(move |&byte| {
+        let is_protected = is_escaped;
+        is_escaped = !is_protected && Some(byte) == escape;
+        !is_protected && byte == separator
+    })
+}
+
+/// What is settled once for a file.
+#[derive(Clone)]
+pub(crate) struct FileHead {
+    pub name: Option<Arc<str>>,
+    pub terminator: Terminator,
+    pub first_row: Option<Arc<FirstRow>>,
+}
+
+/// Buffers go back here, so that reading neither allocates nor clears memory.
+#[derive(Clone, Default)]
+pub(crate) struct BufferPool(Arc<Mutex<Vec<Vec<u8>>>>);
+
+impl BufferPool {
+    /// Only buffers up to this size are kept: a larger one served one long record.
+    const KEPT_SIZE: usize = 20 << 20;
+
+    pub fn take(&self, size: usize) -> Vec<u8> {
+        let spare = self.0.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        spare.filter(|buffer| buffer.len() >= size).unwrap_or_else(|| vec![0; size])
+    }
+
+    pub fn give_back(&self, buffer: Vec<u8>) {
+        if (1..=Self::KEPT_SIZE).contains(&buffer.len()) {
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).push(buffer);
+        }
+    }
+}
+
+/// Whole records of one file, which a [`Decoder`](crate::driver::Decoder) takes from the front.
+pub struct Chunk {
+    /// Has [`PAD`] bytes to spare on both sides of `range`.
+    pub(super) buffer: Vec<u8>,
+    pub(super) range: Range<usize>,
+    /// How much of `range` has been decoded.
+    pub(super) taken: usize,
+    /// Of the start of `range`.
+    pub(super) offset: u64,
+    pub(super) line: Option<u64>,
+    pub(super) file: FileHead,
+    pub(super) pool: BufferPool,
+}
+
+impl Chunk {
+    /// The records that are left.
+    pub fn text(&self) -> &[u8] {
+        &self.buffer[self.range.start + self.taken..self.range.end]
+    }
+
+    /// Whether no records are left.
+    pub fn is_empty(&self) -> bool {
+        self.taken == self.range.len()
+    }
+
+    /// Where in the file the records that are left start.
+    pub fn offset(&self) -> u64 {
+        self.offset + self.taken as u64
+    }
+
+    pub(crate) fn first_row(&self) -> Option<&FirstRow> {
+        self.file.first_row.as_deref()
+    }
+
+    /// The first `length` bytes that are left, with [`PAD`] bytes on both sides.
+    pub(crate) fn padded(&self, length: usize) -> &[u8] {
+        &self.buffer[self.range.start + self.taken - PAD..][..length + 2 * PAD]
+    }
+
+    pub(crate) fn advance(&mut self, length: usize) {
+        self.taken += length;
+    }
+
+    /// Gives an error its place, `position` bytes into what is left.
+    pub(crate) fn locate(&self, error: Error, position: usize) -> Error {
+        let before = &self.buffer[self.range.start..][..self.taken + position];
+        let line = self.line.map(|line| line + self.file.terminator.count(before));
+        error
+            .in_file(self.file.name.as_ref())
+            .at_offset(self.offset() + position as u64)
+            .at_line(line)
+    }
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        self.pool.give_back(std::mem::take(&mut self.buffer));
+    }
+}

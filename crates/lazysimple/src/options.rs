@@ -1,0 +1,252 @@
+//! The one value that says how a table's text is laid out and how strictly to treat it.
+
+use std::sync::Arc;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::input::Terminator;
+use crate::loss::{LossKind, Mode, Policy};
+use crate::value::{Formats, Zone};
+
+/// Hive's limit, `hive.file.max.footer`.
+const MAX_FOOTER_LINES: usize = 100;
+
+/// How many nesting levels have a separator. With an escape character, Hive escapes them all.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
+pub enum Nesting {
+    /// 8 levels.
+    #[default]
+    Standard,
+    /// 24 levels: `hive.serialization.extend.nesting.levels`.
+    Extended,
+    /// 154 levels: `hive.serialization.extend.additional.nesting.levels`.
+    Additional,
+}
+
+/// A table's format, and the policy on losses. The default is Hive's default table, read strictly.
+///
+/// ```
+/// use lazysimple::{LossKind, Options};
+///
+/// let typed = Options::new().with_field_delimiter(b'\t').with_header_lines(1);
+/// let from_hive = Options::from_properties([("field.delim", "9"), ("skip.header.line.count", "1")])?;
+/// assert_eq!(typed, from_hive);
+///
+/// let lenient = typed.with_allowed([LossKind::Precision]);
+/// # Ok::<(), lazysimple::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Options {
+    pub(crate) delimiters: [u8; 3],
+    pub(crate) nesting: Nesting,
+    pub(crate) null: Vec<u8>,
+    pub(crate) escape: Option<u8>,
+    pub(crate) takes_rest: bool,
+    pub(crate) header_lines: u64,
+    pub(crate) footer_lines: usize,
+    pub(crate) terminator: Terminator,
+    pub(crate) timestamp_formats: Arc<Formats>,
+    pub(crate) local_zone: Zone,
+    pub(crate) base64: bool,
+    pub(crate) extended_booleans: bool,
+    pub(crate) policy: Policy,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            delimiters: [1, 2, 3],
+            nesting: Nesting::Standard,
+            null: b"\\N".to_vec(),
+            escape: None,
+            takes_rest: false,
+            header_lines: 0,
+            footer_lines: 0,
+            terminator: Terminator::Lines,
+            timestamp_formats: Arc::default(),
+            local_zone: Zone::UTC,
+            base64: true,
+            extended_booleans: false,
+            policy: Policy::default(),
+        }
+    }
+}
+
+impl Options {
+    /// Hive's default table, read strictly.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the mode. The default is [`Mode::Strict`].
+    pub fn with_mode(mut self, mode: Mode) -> Self {
+        self.policy.mode = mode;
+        self
+    }
+
+    /// Allows these kinds of loss in `strict` mode. They are handled as in Hive, and counted.
+    pub fn with_allowed(mut self, kinds: impl IntoIterator<Item = LossKind>) -> Self {
+        kinds.into_iter().for_each(|kind| self.policy.allow(kind));
+        self
+    }
+
+    /// Sets the byte between the fields of a row: `field.delim`, by default `\x01`.
+    pub fn with_field_delimiter(mut self, delimiter: u8) -> Self {
+        self.delimiters[0] = delimiter;
+        self
+    }
+
+    /// Sets the byte one level down: `collection.delim`, by default `\x02`.
+    pub fn with_collection_delimiter(mut self, delimiter: u8) -> Self {
+        self.delimiters[1] = delimiter;
+        self
+    }
+
+    /// Sets the byte two levels down: `mapkey.delim`, by default `\x03`.
+    pub fn with_map_key_delimiter(mut self, delimiter: u8) -> Self {
+        self.delimiters[2] = delimiter;
+        self
+    }
+
+    /// Sets how deep types may nest.
+    pub fn with_nesting(mut self, nesting: Nesting) -> Self {
+        self.nesting = nesting;
+        self
+    }
+
+    /// Sets the text of NULL: `serialization.null.format`, by default `\N`.
+    pub fn with_null(mut self, marker: impl Into<Vec<u8>>) -> Self {
+        self.null = marker.into();
+        self
+    }
+
+    /// Sets the escape character: `escape.delim`. By default there is none.
+    pub fn with_escape(mut self, escape: u8) -> Self {
+        self.escape = Some(escape);
+        self
+    }
+
+    /// Makes the last field of the row, and of every struct, keep any further separators:
+    /// `serialization.last.column.takes.rest`.
+    pub fn with_last_column_takes_rest(mut self, takes_rest: bool) -> Self {
+        self.takes_rest = takes_rest;
+        self
+    }
+
+    /// Skips the first records of each file: `skip.header.line.count`.
+    pub fn with_header_lines(mut self, count: u64) -> Self {
+        self.header_lines = count;
+        self
+    }
+
+    /// Skips the last records of each file: `skip.footer.line.count`, 100 at most.
+    pub fn with_footer_lines(mut self, count: usize) -> Result<Self> {
+        if count > MAX_FOOTER_LINES {
+            let message = format!("a footer has {MAX_FOOTER_LINES} lines at most, not {count}");
+            return Err(Error::new(ErrorKind::Options, message));
+        }
+        self.footer_lines = count;
+        Ok(self)
+    }
+
+    /// Ends records at this text in place of LF, CR and CRLF: `textinputformat.record.delimiter`.
+    pub fn with_record_delimiter(mut self, delimiter: impl AsRef<[u8]>) -> Result<Self> {
+        self.terminator = match delimiter.as_ref() {
+            [] => return Err(Error::new(ErrorKind::Options, "the record delimiter is empty")),
+            [byte] => Terminator::Byte(*byte),
+            text => Terminator::Text(text.into()),
+        };
+        Ok(self)
+    }
+
+    /// Sets `timestamp.formats`: `millis`, `iso8601`, `rfc1123` or `java.time` patterns, tried in
+    /// order before the default form.
+    pub fn with_timestamp_formats(
+        mut self,
+        formats: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self> {
+        self.timestamp_formats = Arc::new(Formats::compile(formats)?);
+        Ok(self)
+    }
+
+    /// Sets the zone of a TIMESTAMP WITH LOCAL TIME ZONE whose text has none:
+    /// `hive.local.time.zone`, such as `Europe/Paris` or `+05:30`. The default is UTC.
+    pub fn with_local_zone(mut self, zone: &str) -> Result<Self> {
+        self.local_zone = Zone::parse(zone.as_bytes()).ok_or_else(|| {
+            let message =
+                format!("{zone:?} is not a time zone; give one like Europe/Paris or +05:30");
+            Error::new(ErrorKind::Options, message)
+        })?;
+        Ok(self)
+    }
+
+    /// Chooses between base64, the default, and raw bytes for BINARY:
+    /// `hive.serialization.decode.binary.as.base64`.
+    pub fn with_base64(mut self, base64: bool) -> Self {
+        self.base64 = base64;
+        self
+    }
+
+    /// Makes `hive` mode read `t`, `f`, `1` and `0` as BOOLEAN, as `strict` mode always does:
+    /// `hive.lazysimple.extended_boolean_literal`.
+    pub fn with_extended_booleans(mut self, extended: bool) -> Self {
+        self.extended_booleans = extended;
+        self
+    }
+
+    /// The separator of a nesting level, if these options make that level available.
+    pub fn separator(&self, level: usize) -> Option<u8> {
+        let available = match self.nesting {
+            Nesting::Standard => 8,
+            Nesting::Extended => 24,
+            Nesting::Additional => lazysimple_schema::MAX_LEVELS,
+        };
+        // `LazySerDeParameters.collectSeparators` passes over TAB, LF, FF, CR and ESC.
+        let separator = match level {
+            0..=2 => self.delimiters[level].into(),
+            3..=7 => level + 1,
+            8 => 0x0b,
+            9..=21 => level + 5,
+            22..=25 => level + 6,
+            _ => level + 102,
+        };
+        (level < available).then_some(separator as u8)
+    }
+
+    /// The separator of a level that a value needs.
+    pub(crate) fn needed_separator(&self, level: usize) -> Result<u8> {
+        self.separator(level).ok_or_else(|| {
+            let cure = match level {
+                ..24 => "set hive.serialization.extend.nesting.levels=true for 24",
+                24..lazysimple_schema::MAX_LEVELS => {
+                    "set hive.serialization.extend.additional.nesting.levels=true for 154"
+                }
+                _ => "Hive has no more",
+            };
+            Error::new(
+                ErrorKind::Schema,
+                format!("the type needs more than {level} nesting levels; {cure}"),
+            )
+        })
+    }
+
+    /// The escape character as a container at `level` sees it. A byte that is also the separator
+    /// of this level or an outer one has already been taken as that.
+    pub(crate) fn escape_at(&self, level: usize) -> Option<u8> {
+        self.escape.filter(|&escape| (0..=level).all(|outer| self.separator(outer) != Some(escape)))
+    }
+
+    /// Refuses options that contradict each other.
+    pub(crate) fn check(&self) -> Result<()> {
+        match self.escape {
+            Some(escape) if self.terminator.last_byte() == escape => Err(Error::new(
+                ErrorKind::Options,
+                "the record delimiter cannot end in the escape character",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn is_hive(&self) -> bool {
+        self.policy.mode == Mode::Hive
+    }
+}

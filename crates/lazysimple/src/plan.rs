@@ -1,0 +1,198 @@
+//! Resolves a schema and options, once, into a tree that says which separator splits each value.
+
+use std::sync::Arc;
+
+use arrow_schema::{DataType, FieldRef, Fields, TimeUnit};
+use lazysimple_schema::{HiveType, declared_type, is_union};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::options::Options;
+use crate::value::TextType;
+
+/// A column, or a value inside one.
+#[derive(Debug)]
+pub(crate) struct Node {
+    pub field: FieldRef,
+    pub path: Arc<str>,
+    pub shape: Shape,
+}
+
+#[derive(Debug)]
+pub(crate) enum Shape {
+    Leaf(Leaf),
+    List {
+        level: usize,
+        item: Arc<Node>,
+    },
+    /// Entries are split at `level`, and keys from values one level down.
+    Map {
+        level: usize,
+        key: Arc<Node>,
+        value: Arc<Node>,
+    },
+    Struct {
+        level: usize,
+        fields: Vec<Arc<Node>>,
+    },
+    Union {
+        level: usize,
+        variants: Vec<Arc<Node>>,
+    },
+}
+
+/// What the text of a primitive means, whichever Arrow layout holds it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Leaf {
+    Boolean,
+    Integer,
+    Float,
+    Decimal { precision: u8, scale: u8 },
+    Date,
+    Timestamp { unit: TimeUnit, zoned: bool },
+    Text(TextType),
+    Binary,
+}
+
+impl Node {
+    /// The plan of a table's column.
+    pub fn column(field: &FieldRef, options: &Options) -> Result<Arc<Self>> {
+        Self::plan(field, field.name().as_str().into(), 1, options)
+    }
+
+    fn plan(
+        field: &FieldRef,
+        path: Arc<str>,
+        level: usize,
+        options: &Options,
+    ) -> Result<Arc<Self>> {
+        let refuse = |message: &str| Error::new(ErrorKind::Schema, message).in_column(&path);
+        let needs = |level| options.needed_separator(level).map_err(|e| e.in_column(&path));
+        let child = |field: &FieldRef, step: &str, level| {
+            needs(level - 1)?;
+            Self::plan(field, format!("{path}{step}").into(), level, options)
+        };
+        let members = |fields: &mut dyn Iterator<Item = &FieldRef>| {
+            let nodes = fields.map(|field| child(field, &format!(".{}", field.name()), level + 1));
+            match nodes.collect::<Result<Vec<_>>>()? {
+                nodes if nodes.is_empty() => Err(refuse("a struct or union needs a member")),
+                nodes => Ok(nodes),
+            }
+        };
+        let shape = match field.data_type() {
+            DataType::List(item)
+            | DataType::LargeList(item)
+            | DataType::FixedSizeList(item, 0..) => {
+                Shape::List { level, item: child(item, "[]", level + 1)? }
+            }
+            DataType::Map(entries, _) => {
+                let DataType::Struct(entry) = entries.data_type() else {
+                    return Err(refuse("a map's entries must be a struct"));
+                };
+                let [key, value] = &entry[..] else {
+                    return Err(refuse("a map's entries must have a key and a value"));
+                };
+                needs(level)?;
+                let key = child(key, ".key", level + 2)?;
+                if !matches!(key.shape, Shape::Leaf(_)) {
+                    return Err(refuse("a map's keys must be of a primitive type"));
+                }
+                Shape::Map { level, key, value: child(value, ".value", level + 2)? }
+            }
+            DataType::Struct(fields) if is_union(field) => {
+                if !starts_with_tag(fields) {
+                    return Err(refuse(
+                        "a struct marked as a union must be an Int8 tag and up to 128 nullable members",
+                    ));
+                }
+                Shape::Union { level, variants: members(&mut fields.iter().skip(1))? }
+            }
+            DataType::Struct(fields) => {
+                Shape::Struct { level, fields: members(&mut fields.iter())? }
+            }
+            DataType::Union(fields, _) => Shape::Union {
+                level,
+                variants: members(&mut fields.iter().map(|(_, field)| field))?,
+            },
+            other => {
+                Shape::Leaf(leaf(other, field).ok_or_else(|| {
+                    refuse(&format!("Hive's text format has no type for {other}"))
+                })?)
+            }
+        };
+        Ok(Arc::new(Self { field: field.clone(), path, shape }))
+    }
+
+    /// The type of the values themselves, which a dictionary only encodes.
+    pub fn value_type(&self) -> &DataType {
+        match self.field.data_type() {
+            DataType::Dictionary(_, values) => values,
+            other => other,
+        }
+    }
+
+    /// Calls `visit` with this node and every node inside it.
+    pub fn walk(&self, visit: &mut impl FnMut(&Self)) {
+        visit(self);
+        match &self.shape {
+            Shape::Leaf(_) => {}
+            Shape::List { item, .. } => item.walk(visit),
+            Shape::Map { key, value, .. } => [key, value].iter().for_each(|node| node.walk(visit)),
+            Shape::Struct { fields: nodes, .. } | Shape::Union { variants: nodes, .. } => {
+                nodes.iter().for_each(|node| node.walk(visit))
+            }
+        }
+    }
+
+    /// The type as a user would name it in a message.
+    pub fn type_name(&self) -> String {
+        match (&self.shape, self.value_type()) {
+            (Shape::Leaf(Leaf::Text(text)), _) => text.name(),
+            (_, data_type) => match lazysimple_schema::primitive_type(data_type) {
+                Some(hive_type) if !data_type.is_unsigned_integer() => {
+                    hive_type.to_string().to_uppercase()
+                }
+                _ => data_type.to_string(),
+            },
+        }
+    }
+}
+
+fn starts_with_tag(fields: &Fields) -> bool {
+    fields.len() <= 129
+        && fields.first().is_some_and(|tag| tag.data_type() == &DataType::Int8)
+        && fields.iter().skip(1).all(|member| member.is_nullable())
+}
+
+fn leaf(data_type: &DataType, field: &FieldRef) -> Option<Leaf> {
+    let decimal = |precision: u8, scale: i8, most| {
+        let scale = u8::try_from(scale).ok().filter(|&scale| scale <= precision)?;
+        (1..=most).contains(&precision).then_some(Leaf::Decimal { precision, scale })
+    };
+    Some(match data_type {
+        DataType::Boolean => Leaf::Boolean,
+        _ if data_type.is_integer() => Leaf::Integer,
+        DataType::Float32 | DataType::Float64 => Leaf::Float,
+        DataType::Decimal32(precision, scale) => decimal(*precision, *scale, 9)?,
+        DataType::Decimal64(precision, scale) => decimal(*precision, *scale, 18)?,
+        DataType::Decimal128(precision, scale) => decimal(*precision, *scale, 38)?,
+        DataType::Date32 => Leaf::Date,
+        DataType::Timestamp(unit, zone) => Leaf::Timestamp { unit: *unit, zoned: zone.is_some() },
+        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => {
+            Leaf::Text(match declared_type(field) {
+                Some(HiveType::Char(length)) => TextType::Char(length.into()),
+                Some(HiveType::Varchar(length)) => TextType::Varchar(length.into()),
+                _ => TextType::String,
+            })
+        }
+        DataType::Binary
+        | DataType::LargeBinary
+        | DataType::BinaryView
+        | DataType::FixedSizeBinary(0..) => Leaf::Binary,
+        DataType::Dictionary(key, values)
+            if key.is_dictionary_key_type() && !matches!(**values, DataType::Dictionary(..)) =>
+        {
+            leaf(values, field)?
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,98 @@
+//! Reads Hive's serde, table and job properties into [`Options`].
+
+use std::collections::HashMap;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::options::{Nesting, Options};
+
+impl Options {
+    /// Options from Hive's properties, given as raw text without DDL escapes. Of equal keys the
+    /// last counts. Properties that do not concern the text are passed over.
+    pub fn from_properties<K: AsRef<str>, V: AsRef<str>>(
+        properties: impl IntoIterator<Item = (K, V)>,
+    ) -> Result<Self> {
+        let pairs: Vec<_> = properties.into_iter().collect();
+        let map: HashMap<_, _> = pairs.iter().map(|(k, v)| (k.as_ref(), v.as_ref())).collect();
+        let get = |key: &str| map.get(key).copied();
+        let flag = |key| get(key).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        let count = |key| {
+            get(key).map_or(Ok(0), |value| {
+                value.parse::<u32>().map_err(|_| {
+                    Error::new(ErrorKind::Options, format!("{key} must be a count, not {value:?}"))
+                })
+            })
+        };
+        let byte = |keys: &[&str], default| {
+            keys.iter().find_map(|key| get(key)).map_or(default, |text| byte_value(text, default))
+        };
+
+        let mut options = Self::new()
+            .with_field_delimiter(byte(&["field.delim", "serialization.format"], 1))
+            // Hive 2 misspelt the key, and its tables still carry that spelling.
+            .with_collection_delimiter(byte(&["collection.delim", "colelction.delim"], 2))
+            .with_map_key_delimiter(byte(&["mapkey.delim"], 3))
+            .with_last_column_takes_rest(flag("serialization.last.column.takes.rest"))
+            .with_extended_booleans(flag("hive.lazysimple.extended_boolean_literal"))
+            .with_header_lines(count("skip.header.line.count")?.into())
+            .with_footer_lines(count("skip.footer.line.count")? as usize)?;
+        if flag("hive.serialization.extend.additional.nesting.levels") {
+            options = options.with_nesting(Nesting::Additional);
+        } else if flag("hive.serialization.extend.nesting.levels") {
+            options = options.with_nesting(Nesting::Extended);
+        }
+        if let Some(escape) = get("escape.delim") {
+            options = options.with_escape(byte_value(escape, b'\\'));
+        }
+        if let Some(marker) = get("serialization.null.format") {
+            options = options.with_null(marker);
+        }
+        if let Some(base64) = get("hive.serialization.decode.binary.as.base64") {
+            options = options.with_base64(base64.eq_ignore_ascii_case("true"));
+        }
+        if let Some(delimiter) = get("textinputformat.record.delimiter") {
+            options = options.with_record_delimiter(delimiter)?;
+        }
+        if let Some(formats) = get("timestamp.formats") {
+            options = options.with_timestamp_formats(split_formats(formats))?;
+        }
+        // `LOCAL` is Hive's default, the JVM's zone. Results here never depend on the machine.
+        if let Some(zone) = get("hive.local.time.zone")
+            .filter(|zone| !zone.is_empty() && !zone.eq_ignore_ascii_case("local"))
+        {
+            options = options.with_local_zone(zone)?;
+        }
+        if let Some(charset) = get("serialization.encoding")
+            && !["utf-8", "utf8"].contains(&&*charset.to_ascii_lowercase())
+        {
+            let message =
+                format!("serialization.encoding {charset:?} is not supported, only UTF-8");
+            return Err(Error::new(ErrorKind::Options, message));
+        }
+        Ok(options)
+    }
+}
+
+/// `LazyUtils.getByte`: a number from -128 to 127, or else the low byte of the first character.
+fn byte_value(text: &str, default: u8) -> u8 {
+    match text.parse::<i8>() {
+        Ok(number) => number as u8,
+        Err(_) => text.encode_utf16().next().map_or(default, |unit| unit as u8),
+    }
+}
+
+/// Splits at commas, where `\,` is a comma inside a pattern.
+fn split_formats(list: &str) -> Vec<String> {
+    let mut formats: Vec<String> = Vec::new();
+    for piece in list.split(',') {
+        match formats.last_mut() {
+            Some(last) if last.ends_with('\\') => {
+                last.pop();
+                last.push(',');
+                last.push_str(piece);
+            }
+            _ => formats.push(piece.to_owned()),
+        }
+    }
+    formats.retain(|format| !format.is_empty());
+    formats
+}

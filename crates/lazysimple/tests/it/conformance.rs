@@ -1,0 +1,69 @@
+//! `hive` mode against what Hive 4.1 did.
+
+use serde_json::{Value, json};
+
+use crate::cases::{self, Case};
+
+/// The rows of a case in which Hive's answer is a bug that `hive` mode does not copy.
+fn corrected_rows(case: &Case) -> Value {
+    let hive = case.0["rows"].clone();
+    match (case.text("differs"), case.text("id").rsplit('/').next().unwrap()) {
+        ("stale-boolean", "001") => {
+            json!([[null], [true], [null], [null], [false], [null], [null], [null]])
+        }
+        ("stale-boolean", _) => json!([[[true, false]], [[null, null]]]),
+        ("malformed-union", "011") => json!([["abc", null]]),
+        ("malformed-union", "012") => json!([[[1, "abc"]], [null], [[0, 5]]]),
+        ("malformed-union", _) => json!([[null]]),
+        ("leap-day", _) => {
+            serde_json::from_str(&hive.to_string().replace("-02-28T", "-02-29T")).unwrap()
+        }
+        ("pattern-order", "020") => json!([["2020-01-02T03:04:05.000000000"]]),
+        ("pattern-order", _) => json!([["2020-01-02T00:00:00.000000000"]]),
+        ("value-throws", "057") => json!([["2020-01-02T03:04:05.000000000Z"]]),
+        ("value-throws", _) | ("timestamp-range", "056") => json!([[null]]),
+        ("timestamp-range", _) => json!([[format!("{}000", &hive[0][0].as_str().unwrap()[..26])]]),
+        ("equal-keys", _) => json!([[[["\u{fffd}", "a"]]]]),
+        ("ignored-property", "052") => {
+            json!([["2020-01-01T18:04:05.000000000Z", ["2020-01-01T18:04:05.000000000Z"]]])
+        }
+        ("raw-binary", _) => {
+            let input = case.bytes("input_b64");
+            json!([[input
+                .trim_ascii_end()
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect::<String>()]])
+        }
+        ("old-delimiter-spelling", _) => json!([[["a,b", "c\u{2}d"]]]),
+        (other, _) => panic!("{}: no rule for {other}", case.text("id")),
+    }
+}
+
+#[test]
+fn hive_mode_reads_what_hive_reads() {
+    let (mut count, mut failures) = (0, Vec::new());
+    for case in cases::plain() {
+        count += 1;
+        if case.text("differs") == "refused-type" {
+            assert!(case.schema().unwrap_err().message().contains("not supported"));
+            continue;
+        }
+        let expected = match case.text("differs_in") {
+            "rows" => Some(case.normalise(&corrected_rows(&case))),
+            _ => (!case.has("error")).then(|| case.normalise(&case.0["rows"])),
+        };
+        let outcome = case.read_as_hive();
+        if outcome.error.is_none().then_some(&outcome.rows) != expected.as_ref() {
+            failures.push(format!(
+                "{}: {} gave {:?} {:?}, not {expected:?}",
+                case.text("id"),
+                case.text("input_text"),
+                outcome.rows,
+                outcome.error
+            ));
+        }
+    }
+    assert!(failures.is_empty(), "{} of {count} failed:\n{}", failures.len(), failures.join("\n"));
+    assert!(count > 1000, "only {count} cases ran");
+}

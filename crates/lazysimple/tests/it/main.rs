@@ -1,0 +1,11 @@
+//! Tests of the public interface, in one binary so that it links once.
+
+mod canonical;
+mod cases;
+mod conformance;
+mod layouts;
+mod properties;
+mod random;
+mod reading;
+mod sources;
+mod strict;
