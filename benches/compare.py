@@ -63,7 +63,9 @@ def leaves(array: pa.Array, kind: pa.DataType) -> Iterator[pa.Array]:
 
 def check_equal(name: str, theirs: pa.Table, ours: pa.Table) -> None:
     for column, expected, field in zip(theirs.columns, ours.columns, ours.schema, strict=True):
-        pairs = zip(leaves(column.combine_chunks(), field.type), leaves(expected.combine_chunks(), field.type), strict=True)
+        pairs = zip(
+            leaves(column.combine_chunks(), field.type), leaves(expected.combine_chunks(), field.type), strict=True
+        )
         # A peer may reorder rows to go faster.
         if not all(left.equals(right) or left.sort().equals(right.sort()) for left, right in pairs):
             sys.exit(f"{name} and {OURS} disagree on {field.name}")
@@ -96,7 +98,9 @@ class Workload:
 
     def report(self, job: str, speeds: dict[str, float], remark: str = "") -> None:
         ours, *others = speeds.values()
-        peers = ", ".join(f"{name} {speed:,.0f}" for name, speed in sorted(list(speeds.items())[1:], key=lambda p: -p[1]))
+        peers = ", ".join(
+            f"{name} {speed:,.0f}" for name, speed in sorted(list(speeds.items())[1:], key=lambda p: -p[1])
+        )
         print(f"| {job} | {self.name} | **{ours / max(others):.2f}x** | {ours:,.0f} | {peers}{remark} |", flush=True)
 
     def read(self, peers: list[Peer]) -> None:

@@ -18,7 +18,7 @@ pub struct Convert {
     /// A file of Hive text, or - for standard input
     source: PathBuf,
 
-    /// The file to write
+    /// The file to write, or - for standard output
     dest: PathBuf,
 
     /// The format to write
@@ -77,7 +77,10 @@ impl Convert {
             .with_codec(codec)
             .with_overwrite(self.overwrite)
             .with_progress(move |bytes| advanced.inc(bytes));
-        let summary = conversion.convert(input, &self.dest);
+        let summary = match self.dest.to_str() {
+            Some("-") => conversion.write(input, std::io::stdout()),
+            _ => conversion.convert(input, &self.dest),
+        };
         bar.finish_and_clear();
         let (summary, seconds) = (summary?, start.elapsed().as_secs_f64());
         report::losses(&summary.losses);

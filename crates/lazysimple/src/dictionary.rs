@@ -7,32 +7,105 @@ use arrow_array::types::Int32Type;
 use arrow_array::{Array, DictionaryArray, Int32Array, UInt32Array};
 use arrow_schema::DataType;
 
-/// The first 16 bytes of a value, with zeros after a shorter one, and its length. For a short
-/// value that is all there is to compare.
-#[derive(Clone, Copy, PartialEq, Default)]
+/// How many bytes of a value are compared without a branch on its length.
+const SHORT: usize = 32;
+
+/// The first bytes of a value, with zeros after a shorter one, and its length. For a short value
+/// that is all there is to compare.
+#[derive(Clone, Copy)]
 struct Prefix {
-    bytes: u128,
-    length: u32,
+    words: [u128; 2],
+    length: usize,
 }
 
 impl Prefix {
     #[inline(always)]
     fn of(data: &[u8], start: usize, length: usize) -> Self {
-        const MASKS: [u128; 17] = {
-            let mut masks = [0; 17];
-            let mut length = 1;
-            while length <= 16 {
-                masks[length] = u128::MAX >> (128 - 8 * length);
-                length += 1;
-            }
-            masks
+        // Any 32 of these bytes are a mask with the ones at the front.
+        static MASKS: [[u8; SHORT]; 2] = [[0xff; SHORT], [0; SHORT]];
+        let words = |bytes: &[u8]| {
+            [0, 16].map(|at| u128::from_le_bytes(bytes[at..at + 16].try_into().unwrap()))
         };
-        let bytes = data[start..].first_chunk().copied().unwrap_or_else(|| {
-            let mut bytes = [0; 16];
-            bytes[..data.len() - start].copy_from_slice(&data[start..]);
-            bytes
-        });
-        Self { bytes: u128::from_le_bytes(bytes) & MASKS[length.min(16)], length: length as u32 }
+        let bytes = data.get(start..start + SHORT).map_or_else(
+            || {
+                let mut padded = [0; SHORT];
+                padded[..data.len() - start].copy_from_slice(&data[start..]);
+                words(&padded)
+            },
+            words,
+        );
+        let masks = words(&MASKS.as_flattened()[SHORT - length.min(SHORT)..]);
+        Self { words: [bytes[0] & masks[0], bytes[1] & masks[1]], length }
+    }
+
+    #[inline(always)]
+    fn matches(&self, other: &Self) -> bool {
+        (self.words[0] ^ other.words[0])
+            | (self.words[1] ^ other.words[1])
+            | (self.length ^ other.length) as u128
+            == 0
+    }
+}
+
+/// The distinct values of an array, each known by the index where it first appears.
+struct Interner<'a> {
+    offsets: &'a [i32],
+    data: &'a [u8],
+    hasher: foldhash::fast::RandomState,
+    /// A key plus one, or 0. Few slots are in use, so that second probes are rare.
+    slots: Vec<u32>,
+    distinct: Vec<(Prefix, usize)>,
+}
+
+impl Interner<'_> {
+    fn value(&self, index: usize) -> &[u8] {
+        &self.data[self.offsets[index] as usize..self.offsets[index + 1] as usize]
+    }
+
+    /// The slot that has the value, or else the free one where it belongs.
+    #[inline(always)]
+    fn find(&self, prefix: &Prefix, index: usize) -> usize {
+        let mut slot = match prefix.length {
+            ..=SHORT => self.hasher.hash_one((prefix.words[0], prefix.words[1])),
+            _ => self.hasher.hash_one(self.value(index)),
+        } as usize;
+        loop {
+            slot &= self.slots.len() - 1;
+            match self.distinct.get(self.slots[slot].wrapping_sub(1) as usize) {
+                Some((known, first))
+                    if !known.matches(prefix)
+                        || (prefix.length > SHORT && self.value(*first) != self.value(index)) =>
+                {
+                    slot += 1
+                }
+                _ => return slot,
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn key(&mut self, index: usize) -> i32 {
+        let start = self.offsets[index] as usize;
+        let prefix = Prefix::of(self.data, start, self.offsets[index + 1] as usize - start);
+        let slot = self.find(&prefix, index);
+        match self.slots[slot] {
+            0 => self.insert(slot, prefix, index),
+            known => known as i32 - 1,
+        }
+    }
+
+    #[cold]
+    fn insert(&mut self, slot: usize, prefix: Prefix, index: usize) -> i32 {
+        self.distinct.push((prefix, index));
+        self.slots[slot] = self.distinct.len() as u32;
+        if 8 * self.distinct.len() > self.slots.len() {
+            self.slots = vec![0; 4 * self.slots.len()];
+            for (key, (prefix, first)) in self.distinct.iter().enumerate() {
+                let slot = self.find(prefix, *first);
+                self.slots[slot] = key as u32 + 1;
+            }
+        }
+        self.distinct.len() as i32 - 1
     }
 }
 
@@ -48,48 +121,25 @@ pub fn dictionary_encode(array: &dyn Array) -> Option<DictionaryArray<Int32Type>
         }
         _ => return None,
     };
-    let value = |index: usize| &data[offsets[index] as usize..offsets[index + 1] as usize];
-    let hasher = foldhash::fast::RandomState::default();
-    let hash = |prefix: Prefix, index| match prefix.length {
-        ..=16 => hasher.hash_one(prefix.bytes),
-        _ => hasher.hash_one(value(index)),
-    } as usize;
-
-    // A slot holds a key plus one, or 0. Few slots are in use, so that probes are rare.
-    let mut slots = vec![0u32; 1024];
-    let mut distinct: Vec<(Prefix, u32)> = Vec::new();
-    let mut keys = vec![0; array.len()];
-    let mut encode = |index: usize| {
-        let start = offsets[index] as usize;
-        let prefix = Prefix::of(data, start, offsets[index + 1] as usize - start);
-        let mut slot = hash(prefix, index) & (slots.len() - 1);
-        while let Some(key) = slots[slot].checked_sub(1) {
-            let (known, first) = distinct[key as usize];
-            if known == prefix && (prefix.length <= 16 || value(first as usize) == value(index)) {
-                keys[index] = key as i32;
-                return;
-            }
-            slot = (slot + 1) & (slots.len() - 1);
-        }
-        keys[index] = distinct.len() as i32;
-        distinct.push((prefix, index as u32));
-        slots[slot] = distinct.len() as u32;
-        if 8 * distinct.len() > slots.len() {
-            slots = vec![0; 4 * slots.len()];
-            for (key, &(prefix, first)) in distinct.iter().enumerate() {
-                let start = hash(prefix, first as usize);
-                let free = (0..)
-                    .map(|step| start.wrapping_add(step) & (slots.len() - 1))
-                    .find(|&slot| slots[slot] == 0);
-                slots[free.expect("most slots are free")] = key as u32 + 1;
-            }
-        }
+    let mut interner = Interner {
+        offsets,
+        data,
+        hasher: Default::default(),
+        slots: vec![0; 1024],
+        distinct: Vec::new(),
     };
-    match array.nulls() {
-        Some(nulls) => nulls.valid_indices().for_each(&mut encode),
-        None => (0..array.len()).for_each(&mut encode),
+    let mut keys = vec![0; array.len()];
+    if let Some(nulls) = array.nulls() {
+        for index in nulls.valid_indices() {
+            keys[index] = interner.key(index);
+        }
+    } else {
+        for (index, key) in keys.iter_mut().enumerate() {
+            *key = interner.key(index);
+        }
     }
-    let firsts = UInt32Array::from_iter_values(distinct.iter().map(|&(_, first)| first));
+    let firsts =
+        UInt32Array::from_iter_values(interner.distinct.iter().map(|&(_, first)| first as u32));
     let values = arrow_select::take::take(array, &firsts, None).ok()?;
     DictionaryArray::try_new(Int32Array::new(keys.into(), array.nulls().cloned()), values).ok()
 }

@@ -16,7 +16,7 @@ use parquet::basic::Compression;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use crate::error::Result;
-use row_group::RowGroupEncoder;
+use row_group::{RowGroup, RowGroupEncoder};
 
 /// The most text that goes into a row group.
 const GROUP_BYTES: u64 = 64 << 20;
@@ -25,6 +25,10 @@ const STREAM_GROUP_BYTES: u64 = 32 << 20;
 /// A file is not cut smaller than this to occupy more threads.
 const LEAST_GROUP_BYTES: u64 = 4 << 20;
 const BATCH_ROWS: usize = 8192;
+/// A batch has this much text for each of Parquet's columns: enough to repay the calls for the
+/// column, and little enough to stay in the cache.
+const BATCH_BYTES_PER_COLUMN: usize = 32 << 10;
+const PAGE_BYTES: usize = 256 << 10;
 
 /// How Parquet's pages are compressed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -115,41 +119,41 @@ impl ToParquet {
 
     /// Writes the file to `sink`.
     pub fn write(&self, input: Input<impl Read>, sink: impl Write + Send) -> Result<Summary> {
-        let decoder = Decoder::new(self.schema.clone(), self.options.clone(), None)?
-            .with_batch_size(BATCH_ROWS);
+        let decoder = Decoder::new(self.schema.clone(), self.options.clone(), None)?;
         let properties = self.properties();
         let (mut file, _) =
             ArrowWriter::try_new(sink, self.schema.clone(), Some(properties.clone()))?
                 .into_serialized_writer()?;
         let encoder = RowGroupEncoder::new(file.schema_descr(), properties);
-        let mut runs = {
-            let bytes = self.group_bytes(input.size());
-            input.runs(&self.options, bytes as usize)
-        };
+        let decoder = decoder
+            .with_batch_size(BATCH_ROWS)
+            .with_batch_bytes(BATCH_BYTES_PER_COLUMN * file.schema_descr().num_columns());
+        let group_bytes = self.group_bytes(input.size());
+        let runs = input.runs(&self.options, group_bytes as usize);
 
-        let (decoder, progress) = (std::sync::Mutex::new(decoder), self.progress.clone());
-        let mut pipeline = Pipeline::new(self.threads, move |run| -> Result<_> {
-            let mut reader = RunReader::new(decoder.lock().unwrap().fork(), run);
-            let mut group = None;
-            let mut reported = 0;
+        let progress = self.progress.clone();
+        let mut jobs = runs.map(|run| RunReader::new(decoder.fork(), run));
+        let mut pipeline = Pipeline::new(self.threads, move |mut reader: RunReader| -> Result<_> {
+            let (mut group, mut reported) = (None, 0);
             while let Some(batch) = reader.next().transpose()? {
+                let read = reader.bytes_read();
                 let group = match &mut group {
                     Some(group) => group,
-                    None => group.insert(encoder.start(&batch)?),
+                    None => group.insert(
+                        encoder.start(&batch, (group_bytes as f64 / read as f64).max(1.0))?,
+                    ),
                 };
                 group.write(&batch)?;
-                progress(
-                    reader.bytes_read() - std::mem::replace(&mut reported, reader.bytes_read()),
-                );
+                progress(read - std::mem::replace(&mut reported, read));
             }
             Ok((
-                group.map(|group| group.finish()).transpose()?,
+                group.map(RowGroup::finish).transpose()?,
                 reader.bytes_read(),
                 reader.into_losses(),
             ))
         });
         let mut summary = Summary::default();
-        while let Some((chunks, bytes, losses)) = pipeline.next_from(&mut runs).transpose()? {
+        while let Some((chunks, bytes, losses)) = pipeline.next_from(&mut jobs).transpose()? {
             if let Some(chunks) = chunks {
                 let mut group = file.next_row_group()?;
                 chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
@@ -176,6 +180,7 @@ impl ToParquet {
             .set_coerce_types(true)
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_write_batch_size(BATCH_ROWS)
+            .set_data_page_size_limit(PAGE_BYTES)
             .build()
     }
 
@@ -183,7 +188,7 @@ impl ToParquet {
     fn group_bytes(&self, size: Option<u64>) -> u64 {
         match size {
             None => STREAM_GROUP_BYTES,
-            Some(..=LEAST_GROUP_BYTES) => LEAST_GROUP_BYTES,
+            Some(size @ ..=LEAST_GROUP_BYTES) => size + 1,
             Some(size) => {
                 let threads = self.threads.unwrap_or_else(rayon::current_num_threads).max(1) as u64;
                 size.div_ceil(size.div_ceil(GROUP_BYTES).next_multiple_of(threads))

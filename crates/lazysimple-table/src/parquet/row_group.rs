@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, ListArray, MapArray, RecordBatch, StructArray};
+use arrow_array::{
+    Array, ArrayRef, FixedSizeListArray, LargeListArray, ListArray, MapArray, RecordBatch,
+    StructArray,
+};
 use arrow_schema::{DataType, Field, FieldRef};
 use lazysimple::driver::dictionary_encode;
 use parquet::arrow::arrow_writer::{
@@ -27,12 +30,13 @@ impl RowGroupEncoder {
         Self { schema: schema.clone(), properties }
     }
 
-    /// Starts a row group with encodings that suit its first batch.
-    pub fn start(&self, sample: &RecordBatch) -> Result<RowGroup> {
+    /// Starts a row group with encodings that suit its first batch, which it will outgrow by
+    /// a factor of `growth`.
+    pub fn start(&self, sample: &RecordBatch, growth: f64) -> Result<RowGroup> {
         let mut choices = Vec::new();
         for column in sample.columns() {
             map_leaves(column, &mut |leaf| {
-                choices.push(choose(leaf));
+                choices.push(choose(leaf, growth));
                 leaf.clone()
             })?;
         }
@@ -107,6 +111,22 @@ fn map_leaves(
             let (item, offsets, items, nulls) = array.as_list::<i32>().clone().into_parts();
             let items = map_leaves(&items, replace)?;
             Arc::new(ListArray::try_new(retyped(&item, &items), offsets, items, nulls)?)
+        }
+        DataType::LargeList(_) => {
+            let (item, offsets, items, nulls) = array.as_list::<i64>().clone().into_parts();
+            let items = map_leaves(&items, replace)?;
+            Arc::new(LargeListArray::try_new(retyped(&item, &items), offsets, items, nulls)?)
+        }
+        DataType::FixedSizeList(..) => {
+            let (item, size, items, nulls) = array.as_fixed_size_list().clone().into_parts();
+            let items = map_leaves(&items, replace)?;
+            Arc::new(FixedSizeListArray::try_new_with_length(
+                retyped(&item, &items),
+                size,
+                items,
+                nulls,
+                array.len(),
+            )?)
         }
         DataType::Map(..) => {
             let (entry, offsets, entries, nulls, sorted) = array.as_map().clone().into_parts();

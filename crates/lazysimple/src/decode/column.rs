@@ -94,13 +94,13 @@ impl Column {
         is_shown: impl Fn(usize) -> bool,
     ) {
         let first = self.validity.len();
-        if self.append_nullable(block, scratch, cells) && !self.node.field.is_nullable() {
-            if let Some(index) =
+        if self.append_nullable(block, scratch, cells)
+            && !self.node.field.is_nullable()
+            && let Some(index) =
                 (0..cells.len).find(|&index| !self.is_valid(first + index) && is_shown(index))
-            {
-                let (start, length) = cells.span(index);
-                scratch.findings.push(Finding { start, length, column: self.id, flaw: Flaw::Null });
-            }
+        {
+            let (start, length) = cells.span(index);
+            scratch.findings.push(Finding { start, length, column: self.id, flaw: Flaw::Null });
         }
     }
 

@@ -92,6 +92,7 @@ pub struct Decoder {
     /// What a finding's column refers to.
     nodes: Vec<Arc<Node>>,
     batch_size: usize,
+    batch_bytes: usize,
     rows: usize,
     bytes: usize,
     tally: Tally,
@@ -134,6 +135,7 @@ impl Decoder {
             columns,
             nodes,
             batch_size,
+            batch_bytes: MAX_BATCH_BYTES,
             rows: 0,
             bytes: 0,
             tally,
@@ -151,10 +153,17 @@ impl Decoder {
         self
     }
 
+    /// Ends a batch soon after it has this much text. The default, and the most, is 64 MiB.
+    pub fn with_batch_bytes(mut self, bytes: usize) -> Self {
+        self.batch_bytes = bytes.clamp(1, MAX_BATCH_BYTES);
+        self
+    }
+
     /// An empty decoder with the same settings, for another thread.
     pub fn fork(&self) -> Self {
         Self::with_plan(self.plan.clone(), self.batch_size)
             .expect("this plan has made a decoder before")
+            .with_batch_bytes(self.batch_bytes)
     }
 
     /// The schema of the batches.
@@ -164,7 +173,7 @@ impl Decoder {
 
     /// Whether the batch must be flushed before more can be decoded.
     pub fn is_full(&self) -> bool {
-        self.rows >= self.batch_size || self.bytes >= MAX_BATCH_BYTES
+        self.rows >= self.batch_size || self.bytes >= self.batch_bytes
     }
 
     /// Takes records from the front of `chunk` until it is empty or the batch is full.

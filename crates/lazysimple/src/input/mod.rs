@@ -38,7 +38,7 @@ impl Run {
 }
 
 enum Source<R> {
-    Stream(R),
+    Stream(InOrder<R>),
     Positional(Arc<dyn ReadAt>),
 }
 
@@ -53,19 +53,10 @@ impl<R: Read> Input<R> {
     /// A regular [`File`] is read by all workers at once. Anything else is read in order, by the
     /// thread that asks for runs.
     pub fn new(source: R) -> Self {
-        let source = if typeid::of::<R>() == typeid::of::<File>() {
-            // SAFETY: `File` has no lifetime parameters, so equal ids mean that `R` is `File`, and
-            // each conversion moves the one value without dropping it.
-            let file: File = unsafe { std::mem::transmute_copy(&*ManuallyDrop::new(source)) };
-            match FileRange::new(file) {
-                Ok(file) => Source::Positional(Arc::new(file)),
-                // SAFETY: as above.
-                Err(file) => {
-                    Source::Stream(unsafe { std::mem::transmute_copy(&*ManuallyDrop::new(file)) })
-                }
-            }
-        } else {
-            Source::Stream(source)
+        let source = match as_file(source).map(FileRange::new) {
+            Ok(Ok(file)) => Source::Positional(Arc::new(file)),
+            Ok(Err(pipe)) => Source::Stream(InOrder::Pipe(pipe)),
+            Err(other) => Source::Stream(InOrder::Other(other)),
         };
         Self { source, name: None, owned: Owned::ALL }
     }
@@ -105,7 +96,7 @@ impl<R: Read> Input<R> {
             Cutting::Stream(Box::new(splitter))
         };
         let cutting = match source {
-            Source::Stream(source) => splitter(InOrder::Stream(source), CHUNK_BYTES),
+            Source::Stream(source) => splitter(source, CHUNK_BYTES),
             Source::Positional(source)
                 if options.terminator.bytes().is_none()
                     || source.size() < run_bytes.min(CHUNK_BYTES) as u64 =>
@@ -127,15 +118,27 @@ impl<R: Read> Input<R> {
     }
 }
 
+/// `Any` cannot do this, since a source may borrow.
+fn as_file<R>(source: R) -> Result<File, R> {
+    if typeid::of::<R>() != typeid::of::<File>() {
+        return Err(source);
+    }
+    // SAFETY: `File` has no lifetime parameters, so equal ids mean that `R` is `File`. The value
+    // is moved, and the original not dropped.
+    Ok(unsafe { std::mem::transmute_copy(&*ManuallyDrop::new(source)) })
+}
+
 enum InOrder<R> {
-    Stream(R),
+    Other(R),
+    Pipe(File),
     Range(RangeReader),
 }
 
 impl<R: Read> Read for InOrder<R> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         match self {
-            Self::Stream(source) => source.read(buffer),
+            Self::Other(source) => source.read(buffer),
+            Self::Pipe(source) => source.read(buffer),
             Self::Range(source) => source.read(buffer),
         }
     }

@@ -5,9 +5,9 @@ use std::io::{self, Read, Seek};
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::Run;
 use super::chunk::{BufferPool, FileHead};
 use super::splitter::{CHUNK_BYTES, MAX_RECORD_BYTES, Owned, Splitter};
-use super::{Run, Terminator};
 use crate::error::{Error, Result};
 use crate::options::Options;
 
@@ -170,15 +170,11 @@ impl Settled {
 }
 
 fn footer_start(source: &dyn ReadAt, options: &Options) -> io::Result<u64> {
-    debug_assert!(!matches!(options.terminator, Terminator::Text(_)));
     let (size, mut length) = (source.size(), 16 << 10);
-    while options.footer_lines > 0 {
-        if length > MAX_RECORD_BYTES as u64 {
-            return Err(io::Error::other(format!(
-                "the footer is longer than {} MiB",
-                MAX_RECORD_BYTES >> 20
-            )));
-        }
+    if options.footer_lines == 0 {
+        return Ok(size);
+    }
+    while length <= MAX_RECORD_BYTES as u64 {
         let start = size.saturating_sub(length);
         let mut tail = vec![0; (size - start) as usize];
         source.read_exact_at(&mut tail, start)?;
@@ -187,5 +183,5 @@ fn footer_start(source: &dyn ReadAt, options: &Options) -> io::Result<u64> {
             kept => return Ok(start + kept as u64),
         }
     }
-    Ok(size)
+    Err(io::Error::other(format!("the footer is longer than {} MiB", MAX_RECORD_BYTES >> 20)))
 }
