@@ -81,7 +81,6 @@ class Workload:
             os.fsync(file.fileno())
         self.table = self.read_in_rust("read", path)
         self.text = Text(path, self.table.schema, any(column.null_count for column in self.table.columns))
-        self.is_flat = not any(is_nested(field.type) for field in self.table.schema)
 
     def read_in_rust(self, reader: str, path: Path) -> pa.Table:
         out = self.folder / "table.arrows"
@@ -108,7 +107,7 @@ class Workload:
         for peer in peers:
             check_equal(peer.name, pa.table(peer.read(self.text)), self.table)
             timers[peer.name] = in_python(partial(peer.read, self.text))
-        if self.is_flat:
+        if self.text.is_flat():
             check_equal("arrow-csv", self.read_in_rust("arrow-csv", self.text.path), self.table)
             timers["arrow-csv"] = in_rust("arrow-csv", self.text.path, self.columns)
         self.report("text to Arrow", self.race(timers))
@@ -124,12 +123,33 @@ class Workload:
         size, *sizes = (output.stat().st_size for output in outputs.values())
         self.report("text to Parquet", speeds, f"; our file is {size / min(sizes):.2f}x the smallest")
 
+    def write(self, peers: list[Peer]) -> None:
+        out = self.folder / "written.txt"
+        rust("write", self.text.path, self.columns, "--repeats", 1, "--out", out)
+        if out.read_bytes() != self.text.path.read_bytes():
+            sys.exit(f"{OURS} did not write the text that it read")
+        timers = {OURS: in_rust("write", self.text.path, self.columns)}
+        for peer in peers:
+            if writer := peer.writer(self.table, self.text):
+                text = writer()
+                out.write_bytes(b"".join(text) if isinstance(text, list) else text.bytes() if hasattr(text, "bytes") else text)
+                check_equal(f"{peer.name}'s text", self.read_in_rust("read", out), self.table)
+                timers[peer.name] = in_python(writer)
+        self.report("Arrow to text", self.race(timers))
+
+    def rows(self, _peers: list[Peer]) -> None:
+        if self.text.is_flat():
+            rounds = [map(float, rust("rows", self.name, self.text.path).split()) for _ in range(self.rounds)]
+            read, write, csv_read, csv_write = (max(speeds) for speeds in zip(*rounds, strict=True))
+            self.report("serde, reading", {OURS: read, "csv": csv_read})
+            self.report("serde, writing", {OURS: write, "csv": csv_write})
+
     def threads(self, _peers: list[Peer]) -> None:
         read = partial(in_rust, "read", self.text.path, self.columns, "--threads")
         self.report("two threads", self.race({OURS: read(2), "one thread": read(1)}))
 
 
-JOBS = {"read": Workload.read, "convert": Workload.convert, "threads": Workload.threads}
+JOBS = {job.__name__: job for job in [Workload.read, Workload.convert, Workload.write, Workload.rows, Workload.threads]}
 
 
 def processor() -> str:

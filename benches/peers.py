@@ -3,6 +3,8 @@
 No peer reads nested text, so those columns are read as strings and split in the engine.
 """
 
+import io
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,8 +27,14 @@ class Text:
     schema: pa.Schema
     has_nulls: bool
 
+    def is_flat(self) -> bool:
+        return not any(is_nested(field.type) for field in self.schema)
+
     def flat_schema(self) -> pa.Schema:
         return pa.schema((f.name, pa.string() if is_nested(f.type) else f.type) for f in self.schema)
+
+
+Writer = Callable[[], Any]
 
 
 class Peer(Protocol):
@@ -38,6 +46,9 @@ class Peer(Protocol):
 
     def convert(self, text: Text, out: Path) -> None:
         """Writes Parquet with Snappy."""
+
+    def writer(self, table: pa.Table, text: Text) -> Writer | None:
+        """Takes the table in, and gives a job that writes it as text into memory, if the peer can."""
 
 
 def is_nested(kind: pa.DataType) -> bool:
@@ -87,6 +98,16 @@ class Polars:
     def convert(self, text: Text, out: Path) -> None:
         self.scan(text).sink_parquet(out, compression="snappy")
 
+    def writer(self, table: pa.Table, text: Text) -> Writer | None:
+        frame = pl.DataFrame(table)
+
+        def write() -> Any:
+            out = io.BytesIO()
+            frame.write_csv(out, include_header=False, separator="\x01", null_value="\\N", quote_style="never")
+            return out.getbuffer()
+
+        return write if text.is_flat() else None
+
 
 class DuckDB:
     name = "DuckDB"
@@ -129,6 +150,9 @@ class DuckDB:
     def convert(self, text: Text, out: Path) -> None:
         self.connection.execute(f"COPY ({self.select(text)}) TO '{out}' (FORMAT parquet, COMPRESSION snappy)")
 
+    def writer(self, table: pa.Table, text: Text) -> Writer | None:
+        return None
+
 
 class PyArrow:
     name = "pyarrow"
@@ -166,6 +190,21 @@ class PyArrow:
 
     def convert(self, text: Text, out: Path) -> None:
         pq.write_table(self.read(text), out, compression="snappy")
+
+    def writer(self, table: pa.Table, text: Text) -> Writer | None:
+        options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\x01", quoting_style="none", null_string="\\N")
+
+        def write_batch(batch: pa.RecordBatch) -> Any:
+            out = pa.BufferOutputStream()
+            pyarrow.csv.write_csv(batch, out, options)
+            return out.getvalue()
+
+        # Its writer has one thread, so each thread is given batches of its own.
+        def write() -> Any:
+            with ThreadPoolExecutor(pa.cpu_count()) as pool:
+                return list(pool.map(write_batch, table.to_batches()))
+
+        return write if text.is_flat() else None
 
 
 class ClickHouse:
@@ -212,6 +251,12 @@ class ClickHouse:
 
     def convert(self, text: Text, out: Path) -> None:
         self.connection.query(f"INSERT INTO FUNCTION file('{out}', Parquet) {self.select(text)} {self.SETTINGS}")
+
+    def writer(self, table: pa.Table, text: Text) -> Writer | None:
+        if text.is_flat():
+            return None
+        self.connection.query(f"CREATE OR REPLACE TABLE rows ENGINE = Memory AS {self.select(text)} {self.SETTINGS}")
+        return lambda: self.connection.query("SELECT * FROM rows", "HiveText")
 
 
 @dataclass

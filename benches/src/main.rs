@@ -1,6 +1,7 @@
 //! The Rust contenders of the side-by-side run. `compare.py` calls this and times the others.
 
 mod csv_peer;
+mod rows;
 
 use std::error::Error;
 use std::fs::File;
@@ -12,7 +13,7 @@ use arrow_array::RecordBatch;
 use arrow_ipc::writer::StreamWriter;
 use clap::{Args, Parser};
 use lazysimple::driver::Input;
-use lazysimple::{LazySimpleReader, Mode, Options};
+use lazysimple::{LazySimpleReader, LazySimpleWriter, Mode, Options};
 use lazysimple_benches::workloads::Workload;
 use lazysimple_table::ToParquet;
 
@@ -38,6 +39,10 @@ enum Command {
     ArrowCsv(Job),
     /// Time converting to Parquet.
     Convert(Job),
+    /// Time writing a file's batches as text, into memory.
+    Write(Job),
+    /// Time serde rows in memory: our reading and writing, then the csv crate's.
+    Rows { workload: Workload, file: PathBuf },
 }
 
 #[derive(Args)]
@@ -110,6 +115,21 @@ fn main() -> Result<()> {
                 Ok(reader.batches().collect::<std::result::Result<Vec<_>, _>>()?)
             })?)?;
         }
+        Command::Write(job) => {
+            let schema = lazysimple::schema(&job.columns)?;
+            let reader =
+                LazySimpleReader::new(File::open(&job.file)?, schema.clone()).with_threads(1);
+            let (batches, options) =
+                (reader.batches().collect::<std::result::Result<Vec<_>, _>>()?, job.options()?);
+            let text = job.time(|| {
+                let mut writer =
+                    LazySimpleWriter::new(Vec::new(), schema.clone()).with_options(options.clone());
+                batches.iter().try_for_each(|batch| writer.write(batch))?;
+                Ok(writer.into_parts()?.0)
+            })?;
+            job.out.map_or(Ok(()), |out| std::fs::write(out, text))?;
+        }
+        Command::Rows { workload, file } => rows::time(workload, &std::fs::read(file)?)?,
         Command::ArrowCsv(job) => {
             let schema = lazysimple::schema(&job.columns)?;
             job.save(&job.time(|| csv_peer::read(&job.file, &schema))?)?;

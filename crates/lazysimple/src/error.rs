@@ -27,6 +27,8 @@ pub enum ErrorKind {
     Schema,
     /// An option or a table property has a value that cannot be used.
     Options,
+    /// A Rust type's own `Serialize` or `Deserialize` refused a value.
+    Custom,
     /// Reading or writing failed. [`std::error::Error::source`] is the [`io::Error`].
     Io,
 }
@@ -41,6 +43,7 @@ struct Details {
     message: String,
     file: Option<Arc<str>>,
     line: Option<u64>,
+    row: Option<u64>,
     offset: Option<u64>,
     column: Option<Arc<str>>,
     text: Option<Vec<u8>>,
@@ -59,6 +62,7 @@ impl Error {
             message: message.into(),
             file: None,
             line: None,
+            row: None,
             offset: None,
             column: None,
             text: None,
@@ -85,6 +89,11 @@ impl Error {
     /// The line, from 1, counting header lines.
     pub fn line(&self) -> Option<u64> {
         self.0.line
+    }
+
+    /// On writing, the row, from 1.
+    pub fn row(&self) -> Option<u64> {
+        self.0.row
     }
 
     /// The byte offset in the file, from 0, after decompression.
@@ -125,6 +134,16 @@ impl Error {
         self
     }
 
+    pub(crate) fn at_row(mut self, row: u64) -> Self {
+        self.0.row = Some(row);
+        self
+    }
+
+    /// Puts a step in front of the column's path, as an error passes out through a container.
+    pub(crate) fn within(&mut self, step: &str) {
+        self.0.column = Some(format!("{step}{}", self.column().unwrap_or_default()).into());
+    }
+
     pub(crate) fn at_offset(mut self, offset: u64) -> Self {
         self.0.offset = Some(offset);
         self
@@ -152,6 +171,7 @@ impl fmt::Display for Error {
         let place = [
             details.file.as_deref().map(|file| Printable(file.as_bytes()).to_string()),
             details.line.map(|line| format!("line {line}")),
+            details.row.map(|row| format!("row {row}")),
             details.offset.map(|offset| format!("byte {offset}")),
             details.column.as_deref().map(|path| format!("column {}", Printable(path.as_bytes()))),
         ];
@@ -187,6 +207,18 @@ impl From<io::Error> for Error {
         let mut error = Self::new(ErrorKind::Io, source.to_string());
         error.0.source = Some(Arc::new(source));
         error
+    }
+}
+
+impl serde::ser::Error for Error {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self::new(ErrorKind::Custom, Printable(message.to_string().as_bytes()).to_string())
+    }
+}
+
+impl serde::de::Error for Error {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        serde::ser::Error::custom(message)
     }
 }
 

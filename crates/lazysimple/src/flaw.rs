@@ -30,12 +30,37 @@ pub(crate) enum Flaw {
     NullKey,
     RepeatedKey,
     Null,
+    NullFlatStruct,
+    ShortFlatRow,
+    // The rest arise on writing.
+    HasSeparator,
+    HasLineEnd,
+    EndsInEscape,
+    LooksNull,
+    LooksEmpty,
+    LooksLikeHeader,
+    ReadsDifferently,
+    DroppedKey,
+    NoHeaderWritten,
+    UnreadLineEnd,
+    HugeRow,
 }
 
 impl Flaw {
     pub fn kind(self) -> ErrorKind {
         ErrorKind::Loss(match self {
-            Self::Null => return ErrorKind::Null,
+            Self::Null | Self::NullFlatStruct | Self::ShortFlatRow => return ErrorKind::Null,
+            Self::HasSeparator
+            | Self::HasLineEnd
+            | Self::EndsInEscape
+            | Self::LooksNull
+            | Self::LooksEmpty
+            | Self::LooksLikeHeader
+            | Self::ReadsDifferently
+            | Self::DroppedKey
+            | Self::NoHeaderWritten
+            | Self::UnreadLineEnd
+            | Self::HugeRow => LossKind::Ambiguous,
             Self::Ragged => LossKind::Ragged,
             Self::Surplus => LossKind::Surplus,
             Self::Fraction
@@ -95,6 +120,37 @@ impl Flaw {
             }
             Self::NullKey => format!("the map key {found} is NULL"),
             Self::RepeatedKey => format!("the map key {found} is repeated"),
+            Self::NullFlatStruct => "the flat dialect cannot hold a NULL struct".to_owned(),
+            Self::ShortFlatRow => format!(
+                "{found} lacks fields; in the flat dialect that may be a NULL struct, which cannot be read"
+            ),
+            Self::HasSeparator => {
+                format!("{found} holds a separator of the row or container that it is in")
+            }
+            Self::HasLineEnd => format!("{found} holds a line end, which would break the row"),
+            Self::EndsInEscape => {
+                format!("{found} ends in the escape character, which would hide the next separator")
+            }
+            Self::LooksNull => {
+                format!("the value's text is {found}, so it would read back as NULL")
+            }
+            Self::LooksEmpty => {
+                "an array of one item with no text would read back as an empty array".to_owned()
+            }
+            Self::LooksLikeHeader => format!("the first row, {found}, would be taken for a header"),
+            Self::ReadsDifferently => {
+                format!("{found} would not read back as the same {type_name}")
+            }
+            Self::DroppedKey => {
+                format!("the map key {found} is NULL or repeated, so reading would drop its entry")
+            }
+            Self::NoHeaderWritten => {
+                "Hive writes no header or footer, so reading would skip rows".to_owned()
+            }
+            Self::UnreadLineEnd => {
+                format!("rows would end in {found}, where reading does not cut them")
+            }
+            Self::HugeRow => format!("{found} is longer than the longest record that is read"),
             Self::Null => format!("{found} is NULL, but the field is not nullable"),
         };
         Error::new(self.kind(), message).with_text(text).with_notes(self.cure())
@@ -122,6 +178,25 @@ impl Flaw {
             }
             Self::NotUtf8 => "if the file is in another charset, name it with `--encoding`",
             Self::NoKeySeparator => "check the table's `mapkey.delim` and `collection.delim`",
+            Self::HasSeparator => {
+                "an escape character, such as `--escape '\\'`, protects strings; other types need another delimiter"
+            }
+            Self::HasLineEnd => {
+                "an escape character, such as `--escape '\\'`, protects CR and LF in strings"
+            }
+            Self::EndsInEscape => "another `--escape` character keeps the value",
+            Self::LooksNull => {
+                "`--escape` protects strings, and another `--null` marker other values, but nothing can tell an array or struct of one NULL from NULL"
+            }
+            Self::LooksEmpty => {
+                "the format has no other text for it; a struct of two fields around the item keeps it"
+            }
+            Self::LooksLikeHeader => {
+                "if it is a header, leave it out: `--skip-header 1` writes one"
+            }
+            Self::ReadsDifferently => "a STRING column can hold the value as text",
+            Self::DroppedKey => "an array of structs can hold such entries",
+            Self::UnreadLineEnd => "set textinputformat.record.delimiter to the same as line.delim",
             _ => return None,
         })
     }

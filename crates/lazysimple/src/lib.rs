@@ -1,4 +1,4 @@
-//! Hive's text format (`LazySimpleSerDe`, `STORED AS TEXTFILE`) to Apache Arrow.
+//! Hive's text format (`LazySimpleSerDe`, `STORED AS TEXTFILE`) to Apache Arrow and back.
 //!
 //! ```
 //! use lazysimple::LazySimpleReader;
@@ -11,30 +11,44 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! [`LazySimpleWriter`] writes batches as text. [`to_vec`], [`from_slice`], [`Encoder`] and
+//! [`Decoder`] do the same for Rust values, through serde.
+//!
 //! Where Hive would silently lose data, the default is an [`Error`] that names the place, the
 //! cause and the option that gets past it. See [`Mode`] and [`LossKind`].
 
 mod batches;
 mod decode;
+mod diagnose;
 mod dictionary;
+mod encode;
 mod error;
 mod flaw;
 mod input;
+mod keys;
 mod loss;
 mod options;
+mod output;
 mod pipeline;
 mod plan;
 mod properties;
 mod reader;
+mod row;
 mod run_reader;
 mod value;
+mod writer;
 
 pub use batches::Batches;
 pub use error::{Error, ErrorKind, Printable, Result};
 pub use lazysimple_schema::SchemaError;
 pub use loss::{LossCount, LossKind, Losses, Mode};
-pub use options::{Nesting, Options};
+pub use options::{Dialect, Nesting, Options};
 pub use reader::LazySimpleReader;
+pub use row::{
+    Cancellation, Decoder, Encoder, Rows, StageError, decode_all, encode_all, from_slice, from_str,
+    to_string, to_vec,
+};
+pub use writer::LazySimpleWriter;
 
 /// The parts of [`LazySimpleReader`], for engines that bring their own scheduling or I/O.
 ///
@@ -44,6 +58,7 @@ pub use reader::LazySimpleReader;
 pub mod driver {
     pub use crate::decode::Decoder;
     pub use crate::dictionary::dictionary_encode;
+    pub use crate::encode::Encoder;
     pub use crate::input::{Chunk, Input, InputRuns, MAX_RECORD_BYTES, ReadAt, Run, Splitter};
     pub use crate::pipeline::Pipeline;
     pub use crate::reader::DEFAULT_RUN_BYTES;

@@ -110,6 +110,14 @@ impl Policy {
         self.allowed |= 1 << kind as u8;
     }
 
+    /// The kind of loss that `kind` is, if it is one that is allowed.
+    pub fn allowed(self, kind: ErrorKind) -> Option<LossKind> {
+        match kind {
+            ErrorKind::Loss(kind) if self.allows(kind) => Some(kind),
+            _ => None,
+        }
+    }
+
     pub fn allows(self, kind: LossKind) -> bool {
         self.mode == Mode::Hive || self.allowed & (1 << kind as u8) != 0
     }
@@ -162,6 +170,16 @@ impl Losses {
         for ((column, kind), LossCount { count, examples }) in later.counts {
             self.add(column, kind, count, examples);
         }
+    }
+
+    /// Counts one loss, which `example` describes if it is among the first.
+    pub(crate) fn note(
+        &mut self,
+        column: Arc<str>,
+        kind: LossKind,
+        example: impl FnOnce() -> Error,
+    ) {
+        self.add(column, kind, 1, std::iter::once_with(example));
     }
 
     pub(crate) fn add(

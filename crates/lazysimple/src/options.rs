@@ -22,6 +22,18 @@ pub enum Nesting {
     Additional,
 }
 
+/// How structs, BINARY and floats are written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Dialect {
+    /// Hive's own.
+    #[default]
+    Hive,
+    /// That of the Go package `github.com/n1chre/hive`. A struct does not go a level down, so one
+    /// in a row is spliced into the row. BINARY is raw, and floats have JavaScript's layout. A NULL
+    /// struct, and a struct of several fields in an array, map or union, are refused.
+    Flat,
+}
+
 /// A table's format, and the policy on losses. The default is Hive's default table, read strictly.
 ///
 /// ```
@@ -46,7 +58,11 @@ pub struct Options {
     pub(crate) terminator: Terminator,
     pub(crate) timestamp_formats: Arc<Formats>,
     pub(crate) local_zone: Zone,
+    pub(crate) local_zone_name: Arc<str>,
     pub(crate) base64: bool,
+    pub(crate) dialect: Dialect,
+    pub(crate) escapes_line_ends: bool,
+    pub(crate) line_delimiter: Option<u8>,
     pub(crate) extended_booleans: bool,
     pub(crate) policy: Policy,
 }
@@ -64,7 +80,11 @@ impl Default for Options {
             terminator: Terminator::Lines,
             timestamp_formats: Arc::default(),
             local_zone: Zone::UTC,
+            local_zone_name: "UTC".into(),
             base64: true,
+            dialect: Dialect::Hive,
+            escapes_line_ends: false,
+            line_delimiter: None,
             extended_booleans: false,
             policy: Policy::default(),
         }
@@ -86,6 +106,12 @@ impl Options {
     /// Allows these kinds of loss in `strict` mode. They are handled as in Hive, and counted.
     pub fn with_allowed(mut self, kinds: impl IntoIterator<Item = LossKind>) -> Self {
         kinds.into_iter().for_each(|kind| self.policy.allow(kind));
+        self
+    }
+
+    /// Sets the dialect. The default is [`Dialect::Hive`].
+    pub fn with_dialect(mut self, dialect: Dialect) -> Self {
+        self.dialect = dialect;
         self
     }
 
@@ -122,6 +148,20 @@ impl Options {
     /// Sets the escape character: `escape.delim`. By default there is none.
     pub fn with_escape(mut self, escape: u8) -> Self {
         self.escape = Some(escape);
+        self
+    }
+
+    /// Makes `hive` mode write CR and LF as escapes, as `strict` mode always does:
+    /// `serialization.escape.crlf`. It needs an escape character.
+    pub fn with_escaped_line_ends(mut self, escaped: bool) -> Self {
+        self.escapes_line_ends = escaped;
+        self
+    }
+
+    /// Sets the byte written after each row: `line.delim`. As in Hive, reading pays it no heed.
+    /// The default is LF, or in `strict` mode the record delimiter if there is one.
+    pub fn with_line_delimiter(mut self, delimiter: u8) -> Self {
+        self.line_delimiter = Some(delimiter);
         self
     }
 
@@ -171,6 +211,7 @@ impl Options {
     /// Sets the zone of a TIMESTAMP WITH LOCAL TIME ZONE whose text has none:
     /// `hive.local.time.zone`, such as `Europe/Paris` or `+05:30`. The default is UTC.
     pub fn with_local_zone(mut self, zone: &str) -> Result<Self> {
+        self.local_zone_name = zone.into();
         self.local_zone = Zone::parse(zone.as_bytes()).ok_or_else(|| {
             let message =
                 format!("{zone:?} is not a time zone; give one like Europe/Paris or +05:30");
@@ -194,6 +235,7 @@ impl Options {
     }
 
     /// The separator of a nesting level, if these options make that level available.
+    #[inline]
     pub fn separator(&self, level: usize) -> Option<u8> {
         let available = match self.nesting {
             Nesting::Standard => 8,
@@ -213,6 +255,7 @@ impl Options {
     }
 
     /// The separator of a level that a value needs.
+    #[inline]
     pub(crate) fn needed_separator(&self, level: usize) -> Result<u8> {
         self.separator(level).ok_or_else(|| {
             let cure = match level {
@@ -231,6 +274,7 @@ impl Options {
 
     /// The escape character as a container at `level` sees it. A byte that is also the separator
     /// of this level or an outer one has already been taken as that.
+    #[inline]
     pub(crate) fn escape_at(&self, level: usize) -> Option<u8> {
         self.escape.filter(|&escape| (0..=level).all(|outer| self.separator(outer) != Some(escape)))
     }
@@ -246,6 +290,22 @@ impl Options {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn is_null(&self, text: &[u8]) -> bool {
+        (text.len() == self.null.len()) & (text.first() == self.null.first())
+            && text.iter().eq(&self.null)
+    }
+
+    pub(crate) fn reads_base64(&self) -> bool {
+        self.base64 && self.dialect == Dialect::Hive
+    }
+
+    /// Hive's serde writes base64 whatever the property says.
+    pub(crate) fn writes_base64(&self) -> bool {
+        self.reads_base64() || (self.is_hive() && self.dialect == Dialect::Hive)
+    }
+
+    #[inline]
     pub(crate) fn is_hive(&self) -> bool {
         self.policy.mode == Mode::Hive
     }

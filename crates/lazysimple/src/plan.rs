@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow_schema::{DataType, FieldRef, Fields, TimeUnit};
+use arrow_schema::{DataType, FieldRef, Fields, Schema, TimeUnit};
 use lazysimple_schema::{HiveType, declared_type, is_union};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::options::Options;
+use crate::options::{Dialect, Options};
 use crate::value::TextType;
 
 /// A column, or a value inside one.
@@ -31,6 +31,11 @@ pub(crate) enum Shape {
         value: Arc<Node>,
     },
     Struct {
+        level: usize,
+        fields: Vec<Arc<Node>>,
+    },
+    /// A struct of the flat dialect: its fields stand among those of its container.
+    Spliced {
         level: usize,
         fields: Vec<Arc<Node>>,
     },
@@ -67,12 +72,16 @@ impl Node {
     ) -> Result<Arc<Self>> {
         let refuse = |message: &str| Error::new(ErrorKind::Schema, message).in_column(&path);
         let needs = |level| options.needed_separator(level).map_err(|e| e.in_column(&path));
-        let child = |field: &FieldRef, step: &str, level| {
-            needs(level - 1)?;
-            Self::plan(field, format!("{path}{step}").into(), level, options)
+        let child = |field: &FieldRef, step: &str, child_level| {
+            needs(child_level - 1)?;
+            let node = Self::plan(field, format!("{path}{step}").into(), child_level, options)?;
+            if child_level > level && width(field, options) > 1 {
+                return Err(flat_struct_in_container().in_column(&node.path));
+            }
+            Ok(node)
         };
-        let members = |fields: &mut dyn Iterator<Item = &FieldRef>| {
-            let nodes = fields.map(|field| child(field, &format!(".{}", field.name()), level + 1));
+        let members = |fields: &mut dyn Iterator<Item = &FieldRef>, level| {
+            let nodes = fields.map(|field| child(field, &format!(".{}", field.name()), level));
             match nodes.collect::<Result<Vec<_>>>()? {
                 nodes if nodes.is_empty() => Err(refuse("a struct or union needs a member")),
                 nodes => Ok(nodes),
@@ -104,14 +113,17 @@ impl Node {
                         "a struct marked as a union must be an Int8 tag and up to 128 nullable members",
                     ));
                 }
-                Shape::Union { level, variants: members(&mut fields.iter().skip(1))? }
+                Shape::Union { level, variants: members(&mut fields.iter().skip(1), level + 1)? }
+            }
+            DataType::Struct(fields) if options.dialect == Dialect::Flat => {
+                Shape::Spliced { level: level - 1, fields: members(&mut fields.iter(), level)? }
             }
             DataType::Struct(fields) => {
-                Shape::Struct { level, fields: members(&mut fields.iter())? }
+                Shape::Struct { level, fields: members(&mut fields.iter(), level + 1)? }
             }
             DataType::Union(fields, _) => Shape::Union {
                 level,
-                variants: members(&mut fields.iter().map(|(_, field)| field))?,
+                variants: members(&mut fields.iter().map(|(_, field)| field), level + 1)?,
             },
             other => {
                 Shape::Leaf(leaf(other, field).ok_or_else(|| {
@@ -137,7 +149,9 @@ impl Node {
             Shape::Leaf(_) => {}
             Shape::List { item, .. } => item.walk(visit),
             Shape::Map { key, value, .. } => [key, value].iter().for_each(|node| node.walk(visit)),
-            Shape::Struct { fields: nodes, .. } | Shape::Union { variants: nodes, .. } => {
+            Shape::Struct { fields: nodes, .. }
+            | Shape::Spliced { fields: nodes, .. }
+            | Shape::Union { variants: nodes, .. } => {
                 nodes.iter().for_each(|node| node.walk(visit))
             }
         }
@@ -155,6 +169,23 @@ impl Node {
             },
         }
     }
+}
+
+/// How many of its container's fields a value takes up.
+pub(crate) fn width(field: &FieldRef, options: &Options) -> usize {
+    match field.data_type() {
+        DataType::Struct(fields) if options.dialect == Dialect::Flat && !is_union(field) => {
+            fields.iter().map(|field| width(field, options)).sum()
+        }
+        _ => 1,
+    }
+}
+
+pub(crate) fn flat_struct_in_container() -> Error {
+    Error::new(
+        ErrorKind::Schema,
+        "the flat dialect cannot hold a struct of several fields inside an array, map or union",
+    )
 }
 
 fn starts_with_tag(fields: &Fields) -> bool {
@@ -195,4 +226,20 @@ fn leaf(data_type: &DataType, field: &FieldRef) -> Option<Leaf> {
         }
         _ => return None,
     })
+}
+
+/// Where each of these values starts among its container's fields.
+pub(crate) fn positions<'a>(
+    fields: impl Iterator<Item = &'a FieldRef>,
+    options: &Options,
+) -> impl Iterator<Item = usize> {
+    fields.scan(0, |next, field| Some(std::mem::replace(next, *next + width(field, options))))
+}
+
+/// Refuses a table that can be neither read nor written.
+pub(crate) fn check_table(schema: &Schema, options: &Options) -> Result<()> {
+    if schema.fields().is_empty() {
+        return Err(Error::new(ErrorKind::Schema, "the schema has no columns"));
+    }
+    options.check()
 }

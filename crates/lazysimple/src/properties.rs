@@ -32,6 +32,7 @@ impl Options {
             .with_collection_delimiter(byte(&["collection.delim", "colelction.delim"], 2))
             .with_map_key_delimiter(byte(&["mapkey.delim"], 3))
             .with_last_column_takes_rest(flag("serialization.last.column.takes.rest"))
+            .with_escaped_line_ends(flag("serialization.escape.crlf"))
             .with_extended_booleans(flag("hive.lazysimple.extended_boolean_literal"))
             .with_header_lines(count("skip.header.line.count")?.into())
             .with_footer_lines(count("skip.footer.line.count")? as usize)?;
@@ -42,6 +43,9 @@ impl Options {
         }
         if let Some(escape) = get("escape.delim") {
             options = options.with_escape(byte_value(escape, b'\\'));
+        }
+        if let Some(delimiter) = get("line.delim") {
+            options = options.with_line_delimiter(byte_value(delimiter, b'\n'));
         }
         if let Some(marker) = get("serialization.null.format") {
             options = options.with_null(marker);

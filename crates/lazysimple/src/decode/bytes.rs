@@ -10,10 +10,10 @@ use fearless_simd::dispatch;
 
 use super::cells::{Block, Group, LANES, lanes};
 use super::column::{Scratch, Values, take_buffer};
-use super::keys::Repeats;
 use super::layout;
 use crate::error::Result;
 use crate::flaw::Flaw;
+use crate::keys::Repeats;
 use crate::plan::Node;
 use crate::value::{TextType, binary, text};
 
@@ -38,7 +38,7 @@ impl Bytes {
     #[inline(always)]
     fn unusual(&self, block: &Block, group: &mut Group) -> u64 {
         let Some(text_type) = self.text_type else {
-            return if block.options.base64 || self.fixed_size.is_some() {
+            return if block.options.reads_base64() || self.fixed_size.is_some() {
                 group.present
             } else {
                 0
@@ -96,7 +96,7 @@ impl Bytes {
             Some(text_type) => {
                 text::parse(cell, text_type, block.options.escape, &mut self.values, &mut report)
             }
-            None if block.options.base64 => {
+            None if block.options.reads_base64() => {
                 binary::parse_base64(cell, &mut self.values).into_iter().for_each(&mut report)
             }
             None => self.values.extend_from_slice(cell),

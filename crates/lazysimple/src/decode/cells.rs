@@ -46,6 +46,17 @@ impl<'a> Cells<'a> {
     }
 }
 
+/// Cells side by side: the fields of rows, or the one kind of child of a container.
+pub(super) trait Fields {
+    fn field(&self, index: usize) -> Cells<'_>;
+}
+
+impl Fields for Cells<'_> {
+    fn field(&self, _: usize) -> Cells<'_> {
+        *self
+    }
+}
+
 /// A flaw at a place in the block. The policy sees it when the block is done.
 #[derive(Clone, Copy)]
 pub(super) struct Finding {

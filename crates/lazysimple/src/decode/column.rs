@@ -5,12 +5,12 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use arrow_buffer::{BooleanBufferBuilder, NullBuffer};
 
-use super::cells::{Block, Cells, Finding, Group, LANES};
+use super::cells::{Block, Cells, Fields, Finding, Group, LANES};
 use super::kernels::number::Digits;
-use super::keys::Repeats;
 use super::{bytes, list, map, members, primitive};
 use crate::error::Result;
 use crate::flaw::Flaw;
+use crate::keys::Repeats;
 use crate::options::Options;
 use crate::plan::{Leaf, Node, Shape};
 
@@ -31,6 +31,12 @@ pub(super) trait Values: Send {
 
     /// A container decodes its children here, once for the whole block.
     fn end_block(&mut self, _block: &Block, _scratch: &mut Scratch, _column: usize) {}
+
+    /// The fields of a spliced struct, each with its place among the struct's own. They take
+    /// their cells directly from the struct's container.
+    fn spliced(&mut self) -> Option<&mut [(usize, Column)]> {
+        None
+    }
 
     /// As the keys of maps: finds those that repeat an earlier key of the same map.
     fn find_repeats(&self, _repeats: Repeats) {}
@@ -70,6 +76,15 @@ impl Column {
                 *level,
                 fields.iter().map(child).collect::<Result<_>>()?,
             )),
+            Shape::Spliced { fields, .. } => {
+                let placed = crate::plan::positions(fields.iter().map(|node| &node.field), options)
+                    .zip(fields);
+                Box::new(members::Spliced(
+                    placed
+                        .map(|(position, node)| Ok((position, child(node)?)))
+                        .collect::<Result<_>>()?,
+                ))
+            }
             Shape::Union { level, variants } => Box::new(members::Union::new(
                 *level,
                 variants.iter().map(child).collect::<Result<_>>()?,
@@ -93,6 +108,25 @@ impl Column {
         cells: Cells,
         is_shown: impl Fn(usize) -> bool,
     ) {
+        self.append_field(block, scratch, &cells, 0, &is_shown);
+    }
+
+    /// As [`Self::append`], for the field at `position`.
+    pub fn append_field(
+        &mut self,
+        block: &Block,
+        scratch: &mut Scratch,
+        fields: &dyn Fields,
+        position: usize,
+        is_shown: &dyn Fn(usize) -> bool,
+    ) {
+        let cells = fields.field(position);
+        if let Some(spliced) = self.values.spliced() {
+            for (offset, field) in spliced {
+                field.append_field(block, scratch, fields, position + *offset, is_shown);
+            }
+            return self.validity.append_n(cells.len, true);
+        }
         let first = self.validity.len();
         if self.append_nullable(block, scratch, cells)
             && !self.node.field.is_nullable()

@@ -1,5 +1,5 @@
-//! MAP columns, after `LazyMap`. Entries with a NULL or repeated key are decoded like the others,
-//! and filtered out when the batch is finished.
+//! MAP columns, after `LazyMap`. Entries with a NULL or repeated key keep their place,
+//! and are filtered out when the batch is finished.
 
 use std::sync::Arc;
 
@@ -10,11 +10,11 @@ use arrow_select::filter::filter;
 
 use super::cells::{Block, Finding};
 use super::column::{Column, Scratch, Values, take_buffer};
-use super::keys::{KeyTable, Repeats};
 use super::layout::refused;
 use super::split::Pieces;
 use crate::error::Result;
 use crate::flaw::Flaw;
+use crate::keys::{KeyTable, Repeats};
 use crate::plan::Node;
 
 pub(super) struct Map {
@@ -77,6 +77,7 @@ impl Values for Map {
                 entry - first,
                 if is_null(entry) { Flaw::NullKey } else { Flaw::RepeatedKey },
             ));
+            self.entries.remove(entry - first);
         }
 
         self.value.append(block, scratch, self.entries.cells(), |index| {

@@ -15,7 +15,7 @@ use super::split::Pieces;
 use crate::error::Result;
 use crate::flaw::Flaw;
 use crate::plan::Node;
-use crate::value::{Parsed, integer};
+use crate::value::{Parsed, union_tag};
 
 pub(super) struct Struct {
     level: usize,
@@ -74,15 +74,44 @@ impl Values for Struct {
     }
 
     fn finish(&mut self, node: &Node, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
-        let DataType::Struct(fields) = node.field.data_type() else {
-            unreachable!("the plan makes structs of struct types")
-        };
-        let columns = self.fields.iter_mut().map(Column::finish).collect::<Result<_>>()?;
-        Ok(Arc::new(
-            StructArray::try_new(fields.clone(), columns, nulls)
-                .map_err(|error| refused(error, node))?,
-        ))
+        struct_array(node, self.fields.iter_mut(), nulls)
     }
+}
+
+/// A struct of the flat dialect, which has no text of its own and is never NULL.
+pub(super) struct Spliced(pub Vec<(usize, Column)>);
+
+impl Values for Spliced {
+    fn append(&mut self, _: &Block, _: &mut Scratch, _: usize) -> u64 {
+        unreachable!("a spliced struct's cells go to its fields")
+    }
+
+    fn spliced(&mut self) -> Option<&mut [(usize, Column)]> {
+        Some(&mut self.0)
+    }
+
+    fn truncate(&mut self, len: usize) {
+        self.0.iter_mut().for_each(|(_, field)| field.truncate(len));
+    }
+
+    fn finish(&mut self, node: &Node, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+        struct_array(node, self.0.iter_mut().map(|(_, field)| field), nulls)
+    }
+}
+
+fn struct_array<'a>(
+    node: &Node,
+    columns: impl Iterator<Item = &'a mut Column>,
+    nulls: Option<NullBuffer>,
+) -> Result<ArrayRef> {
+    let DataType::Struct(fields) = node.field.data_type() else {
+        unreachable!("the plan makes structs of struct types")
+    };
+    let columns = columns.map(Column::finish).collect::<Result<_>>()?;
+    Ok(Arc::new(
+        StructArray::try_new(fields.clone(), columns, nulls)
+            .map_err(|error| refused(error, node))?,
+    ))
 }
 
 /// The tag of a NULL union.
@@ -118,22 +147,12 @@ impl Values for Union {
         for lane in lanes(group.present) {
             let (start, end) = (group.starts[lane], group.starts[lane] + group.lengths[lane]);
             let cut = block.separators[self.level].first(start, end);
-            let tag = match block.text(start, cut - start) {
-                [digit @ b'0'..=b'9'] => Parsed::clean((digit - b'0') as i8),
-                text => integer::parse(text, block.options.is_hive()),
-            };
-            let flaw =
-                match tag.value.filter(|&tag| cut < end && (tag as usize) < self.variants.len()) {
-                    Some(known) => {
-                        self.tags[first + lane] = known;
-                        valid |= 1 << lane;
-                        tag.flaw.is_some()
-                    }
-                    None => true,
-                };
-            if flaw {
-                findings.push(group.finding(lane, column, Flaw::MalformedUnion));
-            }
+            let text = (cut < end).then(|| block.text(start, cut - start));
+            let Parsed { value: tag, flaw } =
+                union_tag(text, self.variants.len(), block.options.is_hive());
+            self.tags[first + lane] = tag.unwrap_or(NO_TAG);
+            valid |= u64::from(tag.is_some()) << lane;
+            findings.extend(flaw.map(|flaw| group.finding(lane, column, flaw)));
         }
         valid
     }

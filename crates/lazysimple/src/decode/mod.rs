@@ -7,9 +7,7 @@
 mod bytes;
 mod cells;
 mod column;
-mod diagnose;
 mod kernels;
-mod keys;
 mod layout;
 mod list;
 mod map;
@@ -27,12 +25,13 @@ use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::SchemaRef;
 use fearless_simd::Level;
 
+use crate::diagnose;
 use crate::error::{Error, ErrorKind, Result};
 use crate::flaw::Flaw;
-use crate::input::Chunk;
-use crate::loss::{LossKind, Losses};
+use crate::input::{Chunk, FirstRow};
+use crate::loss::Losses;
 use crate::options::Options;
-use crate::plan::{Leaf, Node, Shape};
+use crate::plan::{self, Leaf, Node, Shape};
 use cells::{Block, Finding, ROW};
 use column::{Column, Scratch};
 use rows::{Expected, RowTable, Rows};
@@ -56,6 +55,8 @@ const BLOCK_ROWS: usize = 256;
 struct Plan {
     table: SchemaRef,
     output: SchemaRef,
+    /// How many fields a whole row has.
+    width: usize,
     /// The selected columns, each with its place in the row.
     columns: Vec<(usize, Arc<Node>)>,
     options: Options,
@@ -234,23 +235,21 @@ impl Decoder {
         if let Some(first) = first_row.take_if(|first| first.offset > chunk.offset()) {
             length = (first.offset - chunk.offset()).min(length as u64) as usize;
         }
-        let to_check = first_row.filter(|first| {
-            first.offset == chunk.offset() && !options.policy.allows(LossKind::Invalid)
-        });
-        if let Some(error) =
-            to_check.and_then(|first| diagnose::header(first, plan.table.fields(), options))
-        {
-            return Err(chunk.locate(error, 0));
+        let to_check = first_row.filter(|first| first.offset == chunk.offset());
+        if let Some(error) = to_check.and_then(|first| {
+            diagnose::header(
+                first,
+                plan.table.fields().iter().map(|field| field.name().as_str()),
+                options,
+            )
+        }) {
+            return Err(chunk.locate(error, chunk.offset()));
         }
         let data = chunk.padded(length);
 
         let has_special = self.marks.find(data, plan);
-        let columns = plan.table.fields().len();
-        // A first row of one field is itself the odd one out.
-        let expected = Expected {
-            columns,
-            fields: first_row.map(|row| row.fields).filter(|&fields| fields > 1).unwrap_or(columns),
-        };
+        let columns = plan.width;
+        let expected = Expected { columns, fields: FirstRow::expected_fields(first_row, columns) };
         let (tape, findings) = (&self.marks.tape, &mut self.scratch.findings);
         findings.clear();
         let mut blank_lines = &[][..];
@@ -269,14 +268,14 @@ impl Decoder {
         let block =
             Block { data, level: plan.simd, options, separators: &self.marks.separators, special };
         for (column, (position, _)) in self.columns.iter_mut().zip(&plan.columns) {
-            column.append(&block, &mut self.scratch, rows.column(*position), |_| true);
+            column.append_field(&block, &mut self.scratch, &rows, *position, &|_| true);
+        }
+        if plan.width > plan.table.fields().len() {
+            self.scratch.findings.extend(rows.first_short(plan.width));
         }
 
         let describe = |finding: &Finding| plan.describe(finding, &block, &self.nodes, chunk);
-        let allowed = |finding: &Finding| match finding.flaw.kind() {
-            ErrorKind::Loss(kind) if options.policy.allows(kind) => Some(kind),
-            _ => None,
-        };
+        let allowed = |finding: &Finding| options.policy.allowed(finding.flaw.kind());
         let findings = &self.scratch.findings;
         let refused = findings
             .iter()
@@ -320,17 +319,17 @@ impl Plan {
         projection: Option<&[usize]>,
         simd: Level,
     ) -> Result<Self> {
-        if table.fields().is_empty() {
-            return Err(Error::new(ErrorKind::Schema, "the schema has no columns"));
-        }
-        options.check()?;
+        plan::check_table(&table, &options)?;
         let projection =
             projection.map_or_else(|| (0..table.fields().len()).collect(), <[_]>::to_vec);
         let output = table
             .project(&projection)
             .map_err(|error| Error::new(ErrorKind::Options, error.to_string()))?;
-        let plan_column =
-            |&index: &usize| Ok((index, Node::column(&table.fields()[index], &options)?));
+        let positions: Vec<_> = plan::positions(table.fields().iter(), &options).collect();
+        let width = table.fields().iter().map(|field| plan::width(field, &options)).sum();
+        let plan_column = |&index: &usize| {
+            Ok((positions[index], Node::column(&table.fields()[index], &options)?))
+        };
         let columns: Vec<_> = projection.iter().map(plan_column).collect::<Result<_>>()?;
         let (mut levels, mut has_strings, mut values_per_row) = (Vec::new(), false, 0);
         for (_, node) in &columns {
@@ -338,6 +337,7 @@ impl Plan {
                 values_per_row += 1;
                 match node.shape {
                     Shape::Leaf(leaf) => has_strings |= matches!(leaf, Leaf::Text(_)),
+                    Shape::Spliced { .. } => {}
                     Shape::Map { level, .. } => levels.extend([level, level + 1]),
                     Shape::List { level, .. }
                     | Shape::Struct { level, .. }
@@ -349,6 +349,7 @@ impl Plan {
         levels.dedup();
         Ok(Self {
             output: Arc::new(output),
+            width,
             table,
             columns,
             options,
@@ -367,8 +368,7 @@ impl Plan {
         nodes: &[Arc<Node>],
         chunk: &Chunk,
     ) -> Error {
-        let (text, columns) =
-            (block.text(finding.start, finding.length), self.table.fields().len());
+        let (text, columns) = (block.text(finding.start, finding.length), self.width);
         let position = finding.start as usize - PAD;
         let offset = chunk.offset() + position as u64;
         let first_row = chunk.first_row().filter(|first| first.offset <= offset);
@@ -383,7 +383,7 @@ impl Plan {
         let hint = first_row.and_then(|first| {
             diagnose::first_row_hint(first, finding.flaw, columns, &self.options)
         });
-        chunk.locate(error.with_notes(hint), position)
+        chunk.locate(error.with_notes(hint), offset)
     }
 }
 

@@ -12,8 +12,8 @@ use super::cells::{Block, Group, LANES, lanes};
 use super::column::{Scratch, Values, take_buffer};
 use super::kernels::number::{Digits, Whole};
 use super::kernels::{self, time};
-use super::keys::Repeats;
 use crate::error::{Error, ErrorKind, Result};
+use crate::keys::Repeats;
 use crate::options::Options;
 use crate::plan::{Leaf, Node};
 use crate::value::{Parsed, Zone, boolean, date, decimal, float, integer, timestamp};
@@ -96,16 +96,15 @@ pub(super) fn values(node: &Node, leaf: Leaf, options: &Options) -> Result<Box<d
         (DataType::UInt16, _) => integers::<UInt16Type>(),
         (DataType::UInt32, _) => integers::<UInt32Type>(),
         (DataType::UInt64, _) => integers::<UInt64Type>(),
-        // As keys, Hive tells 0 from -0 in a FLOAT but not in a DOUBLE, and NaN equals nothing.
         (DataType::Float32, _) => Primitive::new::<Float32Type>(
             Digits::floats,
             |text, options| float::parse(text, options.is_hive()),
-            |value| (!value.is_nan()).then_some(value.to_bits().into()),
+            float::key,
         ),
         (DataType::Float64, _) => Primitive::new::<Float64Type>(
             Digits::doubles,
             |text, options| float::parse(text, options.is_hive()),
-            |value| (!value.is_nan()).then_some((value + 0.0).to_bits().into()),
+            float::key,
         ),
         (DataType::Decimal32(..), Leaf::Decimal { precision, scale }) => {
             decimals::<Decimal32Type>(precision, scale)

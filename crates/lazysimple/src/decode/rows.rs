@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cells::{Cells, Finding, ROW};
+use super::cells::{Cells, Fields, Finding, ROW};
 use super::scan::{PAD, Tape};
 use crate::flaw::Flaw;
 use crate::options::Options;
@@ -74,18 +74,18 @@ impl<'a> Rows<'a> {
         Some(Self { bounds, stride, columns, last_end, len, end: bounds[len * stride] as usize })
     }
 
-    pub fn column(&self, index: usize) -> Cells<'a> {
-        if index >= self.columns || self.len == 0 {
-            let row_ends = self.bounds.get(self.columns..).unwrap_or_default();
-            return Cells { starts: row_ends, ends: row_ends, stride: self.stride, len: self.len };
-        }
-        let end = if index + 1 == self.columns { self.last_end } else { index + 1 };
-        Cells {
-            starts: &self.bounds[index..],
-            ends: &self.bounds[end..],
-            stride: self.stride,
-            len: self.len,
-        }
+    /// The first row that does not have all of these `columns`.
+    pub fn first_short(&self, columns: usize) -> Option<Finding> {
+        let last = self.field(columns - 1);
+        let row = (0..self.len)
+            .find(|row| last.starts[row * last.stride] == last.ends[row * last.stride])?;
+        let start = self.start(row);
+        Some(Finding {
+            start,
+            length: last.span(row).0 - start,
+            column: ROW,
+            flaw: Flaw::ShortFlatRow,
+        })
     }
 
     pub fn start(&self, row: usize) -> u32 {
@@ -101,6 +101,22 @@ impl<'a> Rows<'a> {
                 if self.start(middle) <= position { (middle, high) } else { (low, middle) };
         }
         low
+    }
+}
+
+impl Fields for Rows<'_> {
+    fn field(&self, index: usize) -> Cells<'_> {
+        if index >= self.columns || self.len == 0 {
+            let row_ends = self.bounds.get(self.columns..).unwrap_or_default();
+            return Cells { starts: row_ends, ends: row_ends, stride: self.stride, len: self.len };
+        }
+        let end = if index + 1 == self.columns { self.last_end } else { index + 1 };
+        Cells {
+            starts: &self.bounds[index..],
+            ends: &self.bounds[end..],
+            stride: self.stride,
+            len: self.len,
+        }
     }
 }
 

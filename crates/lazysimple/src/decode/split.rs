@@ -102,6 +102,11 @@ impl Pieces {
         make_room(&mut self.starts, self.len)[..self.len].copy_from_slice(cuts);
     }
 
+    /// Makes a cell missing.
+    pub fn remove(&mut self, index: usize) {
+        self.ends[index] = self.starts[index];
+    }
+
     /// Becomes a copy of `other` in which the cells not `kept` are missing.
     pub fn select(&mut self, other: &Self, kept: impl Fn(usize) -> bool) {
         self.len = other.len;

@@ -16,6 +16,14 @@ pub(crate) struct FirstRow {
     pub line: u64,
 }
 
+impl FirstRow {
+    /// How many fields each row of a table with these `columns` must have. A first row of one
+    /// field is itself the odd one out.
+    pub fn expected_fields(first: Option<&Self>, columns: usize) -> usize {
+        first.map(|row| row.fields).filter(|&fields| fields > 1).unwrap_or(columns)
+    }
+}
+
 /// The fields of one row, found a byte at a time.
 pub(crate) fn fields<'a>(
     row: &'a [u8],
@@ -74,20 +82,24 @@ pub struct Chunk {
 
 impl Chunk {
     /// The records that are left.
+    #[inline]
     pub fn text(&self) -> &[u8] {
         &self.buffer[self.range.start + self.taken..self.range.end]
     }
 
     /// Whether no records are left.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.taken == self.range.len()
     }
 
     /// Where in the file the records that are left start.
+    #[inline]
     pub fn offset(&self) -> u64 {
         self.offset + self.taken as u64
     }
 
+    #[inline]
     pub(crate) fn first_row(&self) -> Option<&FirstRow> {
         self.file.first_row.as_deref()
     }
@@ -97,18 +109,22 @@ impl Chunk {
         &self.buffer[self.range.start + self.taken - PAD..][..length + 2 * PAD]
     }
 
+    #[inline]
     pub(crate) fn advance(&mut self, length: usize) {
         self.taken += length;
     }
 
-    /// Gives an error its place, `position` bytes into what is left.
-    pub(crate) fn locate(&self, error: Error, position: usize) -> Error {
-        let before = &self.buffer[self.range.start..][..self.taken + position];
+    /// The last `length` bytes that were taken.
+    #[inline]
+    pub(crate) fn taken(&self, length: usize) -> &[u8] {
+        &self.buffer[self.range.start + self.taken - length..][..length]
+    }
+
+    /// Gives an error its place, at an offset in the file that is within this chunk.
+    pub(crate) fn locate(&self, error: Error, offset: u64) -> Error {
+        let before = &self.buffer[self.range.start..][..(offset - self.offset) as usize];
         let line = self.line.map(|line| line + self.file.terminator.count(before));
-        error
-            .in_file(self.file.name.as_ref())
-            .at_offset(self.offset() + position as u64)
-            .at_line(line)
+        error.in_file(self.file.name.as_ref()).at_offset(offset).at_line(line)
     }
 }
 

@@ -14,6 +14,7 @@ use std::sync::Arc;
 pub use chunk::Chunk;
 pub(crate) use chunk::{FirstRow, fields};
 pub use positional::ReadAt;
+pub(crate) use splitter::BOM;
 pub use splitter::{MAX_RECORD_BYTES, Splitter};
 pub(crate) use terminator::Terminator;
 

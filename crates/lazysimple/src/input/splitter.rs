@@ -15,7 +15,7 @@ pub const MAX_RECORD_BYTES: usize = 256 << 20;
 /// Small enough for a chunk to stay in a core's own cache between reading and decoding.
 pub(super) const CHUNK_BYTES: usize = 256 << 10;
 
-const BOM: &[u8] = b"\xef\xbb\xbf";
+pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// The records that a byte range owns: those that start after `after`, up to and at `last`.
 #[derive(Clone, Copy)]
@@ -41,6 +41,7 @@ pub struct Splitter<R> {
     pub(super) pool: BufferPool,
     pub(super) chunk_bytes: usize,
     pub(super) owned: Owned,
+    is_eager: bool,
     /// Whether the BOM and the first row are still to be looked for.
     from_start: bool,
     header_left: u64,
@@ -63,6 +64,7 @@ impl<R: Read> Splitter<R> {
             pool: BufferPool::default(),
             chunk_bytes: CHUNK_BYTES,
             owned: Owned::ALL,
+            is_eager: false,
             from_start: true,
             header_left: options.header_lines,
             footer: options.footer_lines,
@@ -70,6 +72,20 @@ impl<R: Read> Splitter<R> {
             offset: 0,
             line: Some(1),
         }
+    }
+
+    /// Gives records as soon as they arrive, without waiting to fill a chunk.
+    pub(crate) fn eager(self) -> Self {
+        Self { is_eager: true, ..self }
+    }
+
+    pub(crate) fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Changes the options of a splitter that has read nothing.
+    pub(crate) fn with_options(self, options: &Options) -> Self {
+        Self { is_eager: self.is_eager, ..Self::new(self.source, options) }
     }
 
     /// Makes this a splitter over part of a file whose head and footer are settled already.
@@ -94,7 +110,16 @@ impl<R: Read> Splitter<R> {
             while filled < wanted && !self.at_end {
                 match self.source.read(&mut buffer[PAD + filled..PAD + wanted]) {
                     Ok(0) => self.at_end = true,
-                    Ok(count) => filled += count,
+                    Ok(count) => {
+                        filled += count;
+                        if self.is_eager
+                            && terminator
+                                .find(&buffer[PAD + filled - count..PAD + filled])
+                                .is_some()
+                        {
+                            break;
+                        }
+                    }
                     Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                     Err(error) => {
                         return Err(Error::from(error).at_offset(self.offset + filled as u64));
@@ -114,6 +139,9 @@ impl<R: Read> Splitter<R> {
             {
                 self.at_end = true;
                 break 0;
+            }
+            if filled < wanted {
+                continue;
             }
             if filled > MAX_RECORD_BYTES {
                 let message = format!(

@@ -38,3 +38,16 @@ pub(crate) fn parse_base64(text: &[u8], out: &mut Vec<u8>) -> Option<Flaw> {
     };
     bare.last().filter(|last| !clean_ends.contains(last)).map(|_| Flaw::StrayBits)
 }
+
+/// The room that [`print_base64`] needs.
+pub(crate) fn base64_length(value: &[u8]) -> usize {
+    value.len().div_ceil(3) * 4
+}
+
+/// Gives the length. Hive 4.1 leaves the padding out.
+pub(crate) fn print_base64(value: &[u8], padded: bool, out: &mut [u8]) -> usize {
+    let bare = BARE.encode_slice(value, out).expect("the caller has made room");
+    let length = if padded { base64_length(value) } else { bare };
+    out[bare..length].fill(b'=');
+    length
+}

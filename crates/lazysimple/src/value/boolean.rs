@@ -1,5 +1,6 @@
 //! BOOLEAN, after `LazyBoolean`.
 
+use super::digits::Slot;
 use super::{Parsed, trim};
 use crate::flaw::Flaw;
 
@@ -11,4 +12,10 @@ pub(crate) fn parse(text: &[u8], extended: bool, hive: bool) -> Parsed<bool> {
         word if word.eq_ignore_ascii_case(b"false") => Parsed::clean(false),
         _ => Parsed::unparsed(text, Flaw::Unparsable),
     }
+}
+
+#[inline(always)]
+pub(crate) fn print(value: bool, out: &mut Slot) -> usize {
+    out[..5].copy_from_slice(if value { b"true " } else { b"false" });
+    5 - usize::from(value)
 }

@@ -1,5 +1,6 @@
 //! The Gregorian calendar, in all years, and the pieces of text that dates and times share.
 
+use super::digits;
 use super::scanner::Scanner;
 
 pub(crate) const SECONDS_PER_DAY: i64 = 86_400;
@@ -38,6 +39,7 @@ impl Date {
         Some((days + self.year.div_euclid(400) * DAYS_PER_400_YEARS, i64::from(day) == self.day))
     }
 
+    #[inline(always)]
     pub fn from_days(days: i64) -> Self {
         // Years that start in March end with the leap day, and their months repeat in fives.
         let since_march = days + 719_468;
@@ -54,6 +56,23 @@ impl Date {
             month: (month + 3 - 12 * next_year).into(),
             day: (day + 1).into(),
         }
+    }
+
+    /// Prints `yyyy-MM-dd`, with a sign before a year below 0 or above 9999, and gives the length.
+    #[inline(always)]
+    pub(super) fn print(self, out: &mut [u8]) -> usize {
+        let (year, sign) = (self.year.abs(), usize::from(!(0..=9999).contains(&self.year)));
+        out[0] = if self.year < 0 { b'-' } else { b'+' };
+        let length = sign
+            + if year <= 9999 {
+                out[sign..sign + 2]
+                    .copy_from_slice(&[b'0' + (year / 1000) as u8, b'0' + (year / 100 % 10) as u8]);
+                2
+            } else {
+                digits::print(year as u64 / 100, &mut out[sign..])
+            };
+        digits::print_pairs([year % 100, self.month, self.day], b'-', &mut out[length..]);
+        length + 8
     }
 
     /// `y-m-d`: a year of up to `year_digits` with an optional minus, the others of 1 or 2.

@@ -1,6 +1,7 @@
 //! DATE, after `org.apache.hadoop.hive.common.type.Date.valueOf`.
 
 use super::civil::{Date, Time};
+use super::digits::Slot;
 use super::scanner::Scanner;
 use super::{Parsed, trim};
 use crate::flaw::Flaw;
@@ -36,4 +37,12 @@ pub(crate) fn parse(text: &[u8], hive: bool) -> Parsed<i32> {
         Some(_) => Parsed::flawed(days, Flaw::TimeInDate),
         None => Parsed::flawed(days, Flaw::JunkAfterDate),
     }
+}
+
+/// The days of the years -9999 to 9999. Others print, but do not read back.
+pub(crate) const READABLE: std::ops::RangeInclusive<i32> = -4_371_587..=2_932_896;
+
+#[inline(always)]
+pub(crate) fn print(days: i32, out: &mut Slot) -> usize {
+    Date::from_days(days.into()).print(out)
 }

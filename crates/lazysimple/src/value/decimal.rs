@@ -1,5 +1,6 @@
 //! DECIMAL(p,s), after `FastHiveDecimalImpl.fastSetFromBytes`.
 
+use super::digits::{self, Slot};
 use super::number::Number;
 use super::{Parsed, trim, trim_by};
 use crate::flaw::Flaw;
@@ -30,6 +31,36 @@ pub(crate) fn parse(text: &[u8], precision: u8, scale: u8, hive: bool) -> Parsed
         None if hive => Parsed::lost(Flaw::Unparsable),
         None => Parsed::flawed(plain, Flaw::Rounded),
     }
+}
+
+/// Prints exactly `scale` places.
+#[inline(always)]
+pub(crate) fn print(value: i128, scale: u8, out: &mut Slot) -> usize {
+    const UNITS: [u64; 9] =
+        [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+    let (scale, sign) = (usize::from(scale), usize::from(value < 0));
+    out[0] = b'-';
+    let (Ok(magnitude), 1..=8) = (u64::try_from(value.unsigned_abs()), scale) else {
+        return print_wide(value, scale, out);
+    };
+    let point = sign + digits::print(magnitude / UNITS[scale], &mut out[sign..]);
+    out[point] = b'.';
+    digits::print_fixed(magnitude % UNITS[scale], scale, &mut out[point + 1..]);
+    point + 1 + scale
+}
+
+fn print_wide(value: i128, scale: usize, out: &mut Slot) -> usize {
+    let (length, sign) = (super::integer::print(value, out), usize::from(value < 0));
+    if scale == 0 {
+        return length;
+    }
+    let zeros = (scale + 1).saturating_sub(length - sign);
+    out.copy_within(sign..length, sign + zeros);
+    out[sign..sign + zeros].fill(b'0');
+    let point = length + zeros - scale;
+    out.copy_within(point..point + scale, point + 1);
+    out[point] = b'.';
+    point + 1 + scale
 }
 
 fn lex_as_hive(text: &[u8]) -> Option<Number<'_>> {

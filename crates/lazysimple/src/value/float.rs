@@ -2,12 +2,16 @@
 
 use fast_float2::FastFloat;
 
+use super::digits::Slot;
 use super::number::{Number, exponent};
 use super::scanner::Scanner;
 use super::{Parsed, trim};
 use crate::flaw::Flaw;
+use crate::options::Dialect;
 
-pub(crate) trait Float: FastFloat + Copy + Into<f64> {
+pub(crate) trait Float:
+    FastFloat + zmij::Float + std::fmt::LowerExp + Copy + Into<f64>
+{
     /// The bits of the significand, the hidden one included.
     const BITS: i64;
     /// The power of two of the smallest subnormal.
@@ -118,4 +122,79 @@ fn parse_hex<T: Float>(scanner: &mut Scanner) -> Option<(f64, bool)> {
     let power = (power + dropped).min(2000);
     let two_to = |power: i64| f64::from_bits(((power + 1023) as u64) << 52);
     Some((kept as f64 * two_to(power / 2) * two_to(power - power / 2), false))
+}
+
+/// Prints the shortest digits that read back the same, in Java's layout or, for the flat dialect,
+/// JavaScript's.
+#[inline]
+pub(crate) fn print<T: Float>(value: T, dialect: Dialect, out: &mut Slot) -> usize {
+    let (wide, mut buffer) = (value.into(), zmij::Buffer::new());
+    let text = match wide {
+        f64::INFINITY => "Infinity",
+        f64::NEG_INFINITY => "-Infinity",
+        _ if wide.is_nan() => "NaN",
+        // Here Java's layout is the library's.
+        _ if dialect == Dialect::Hive && (wide == 0.0 || (1e-3..1e7).contains(&wide.abs())) => {
+            buffer.format_finite(value)
+        }
+        // Java prints two digits at least, and for the smallest numbers the second is not 0.
+        _ if dialect == Dialect::Hive
+            && wide.abs() < 1e-43
+            && !buffer.format_finite(value).contains('.') =>
+        {
+            return lay_out(&format!("{value:.1e}"), dialect, out);
+        }
+        _ => return lay_out(buffer.format_finite(value), dialect, out),
+    };
+    out[..text.len()].copy_from_slice(text.as_bytes());
+    text.len()
+}
+
+fn lay_out(text: &str, dialect: Dialect, out: &mut Slot) -> usize {
+    let number = Number::parse(text.as_bytes()).expect("a finite float prints as a number");
+    let (mut all, count) = ([b'0'; 48], number.whole.len() + number.fraction.len());
+    all[..number.whole.len()].copy_from_slice(number.whole);
+    all[number.whole.len()..count].copy_from_slice(number.fraction);
+    let first = all[..count].iter().position(|&digit| digit != b'0').unwrap_or(0);
+    let last = all[..count].iter().rposition(|&digit| digit != b'0').unwrap_or(0);
+    let (head, tail) = (&all[first..=first], &all[first + 1..=last]);
+    let power = number.exponent.unwrap_or(0) + number.whole.len() as i64 - 1 - first as i64;
+
+    let mut exponent = itoa::Buffer::new();
+    let exponent = exponent.format(power).as_bytes();
+    let point = |follows: &[u8]| if follows.is_empty() { &b""[..] } else { b"." };
+    let pieces: [&[u8]; 5] = match (dialect, power) {
+        (Dialect::Hive, _) => {
+            [head, b".", if tail.is_empty() { b"0" } else { tail }, b"E", exponent]
+        }
+        (Dialect::Flat, -6..0) => [b"0.", &b"00000"[..-power as usize - 1], head, tail, b""],
+        (Dialect::Flat, 0..21) => {
+            let fraction = tail.get(power as usize..).unwrap_or_default();
+            [&all[first..=first + power as usize], point(fraction), fraction, b"", b""]
+        }
+        (Dialect::Flat, _) => {
+            [head, point(tail), tail, if power > 0 { b"e+" } else { b"e" }, exponent]
+        }
+    };
+    out[0] = b'-';
+    pieces.into_iter().fold(usize::from(number.negative), |length, piece| {
+        out[length..length + piece.len()].copy_from_slice(piece);
+        length + piece.len()
+    })
+}
+
+/// What identifies a printed map key. Hive tells 0 from -0 in a FLOAT but not in a DOUBLE, and NaN
+/// equals nothing.
+pub(crate) fn key_text(text: &[u8], is_double: bool) -> Option<&[u8]> {
+    match text {
+        b"NaN" => None,
+        b"-0.0" | b"-0" if is_double => Some(&text[1..]),
+        _ => Some(text),
+    }
+}
+
+/// As [`key_text`], for a parsed key.
+pub(crate) fn key<T: Float>(value: T) -> Option<i128> {
+    let wide = if T::BITS == <f64 as Float>::BITS { value.into() + 0.0 } else { value.into() };
+    (!wide.is_nan()).then_some(wide.to_bits().into())
 }

@@ -9,6 +9,7 @@ pub(crate) mod boolean;
 pub(crate) mod civil;
 pub(crate) mod date;
 pub(crate) mod decimal;
+pub(crate) mod digits;
 pub(crate) mod float;
 pub(crate) mod integer;
 mod number;
@@ -63,4 +64,15 @@ fn trim_by(text: &[u8], blank: impl Fn(u8) -> bool) -> &[u8] {
     let start = text.iter().position(|&byte| !blank(byte)).unwrap_or(text.len());
     let end = text.iter().rposition(|&byte| !blank(byte)).map_or(start, |last| last + 1);
     &text[start..end]
+}
+
+/// A union's tag, which follows TINYINT's rule. `text` is what comes before the separator, or
+/// `None` if there is none.
+pub(crate) fn union_tag(text: Option<&[u8]>, variants: usize, hive: bool) -> Parsed<i8> {
+    match text.map(|text| integer::parse::<i8>(text, hive)) {
+        Some(Parsed { value: Some(tag), flaw }) if (tag as usize) < variants => {
+            Parsed { value: Some(tag), flaw: flaw.map(|_| Flaw::MalformedUnion) }
+        }
+        _ => Parsed::lost(Flaw::MalformedUnion),
+    }
 }

@@ -4,12 +4,14 @@ use arrow_schema::TimeUnit;
 
 use super::civil::{Date, Instant, NANOS_PER_SECOND, SECONDS_PER_DAY, Time};
 use super::date::LEAST_LENGTH;
+use super::digits::{self, Slot};
 use super::scanner::Scanner;
 use super::{Parsed, Zone, trim};
 use crate::flaw::Flaw;
 use crate::options::Options;
 
-pub(crate) fn units_per_second(unit: TimeUnit) -> i64 {
+#[inline(always)]
+fn units_per_second(unit: TimeUnit) -> i64 {
     match unit {
         TimeUnit::Second => 1,
         TimeUnit::Millisecond => 1_000,
@@ -47,6 +49,33 @@ pub(crate) fn parse(text: &[u8], unit: TimeUnit, zoned: bool, options: &Options)
         }
         Err(_) => Parsed::lost(Flaw::TimestampRange),
     }
+}
+
+/// The seconds of the years 1 to 9998, which any zone shows with four digits.
+pub(crate) const ORDINARY: std::ops::Range<i64> = -62_135_596_800..253_370_764_800;
+
+#[inline(always)]
+pub(crate) fn instant(units: i64, unit: TimeUnit) -> Instant {
+    let per_second = units_per_second(unit);
+    Instant {
+        seconds: units.div_euclid(per_second),
+        nanos: units.rem_euclid(per_second) * (NANOS_PER_SECOND / per_second),
+    }
+}
+
+/// Prints the time. With a `local` zone it is the time there, and the zone's name must follow.
+#[inline(always)]
+pub(crate) fn print(instant: Instant, local: Option<&Zone>, out: &mut Slot) -> usize {
+    let seconds = local.map_or(instant.seconds, |zone| zone.to_local(instant.seconds));
+    let (length, time) = (
+        Date::from_days(seconds.div_euclid(SECONDS_PER_DAY)).print(out),
+        seconds.rem_euclid(SECONDS_PER_DAY),
+    );
+    out[length] = b' ';
+    digits::print_pairs([time / 3600, time / 60 % 60, time % 60], b':', &mut out[length + 1..]);
+    out[length + 9] = b'.';
+    let fraction = digits::print_nanos(instant.nanos as u64, &mut out[length + 10..]);
+    length + 9 + if instant.nanos != 0 || local.is_some() { 1 + fraction } else { 0 }
 }
 
 fn parse_plain(text: &[u8], hive: bool) -> Option<Instant> {

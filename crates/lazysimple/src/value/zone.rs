@@ -30,6 +30,13 @@ impl Zone {
         TimeZone::get(name).ok().filter(|zone| zone.iana_name() == Some(name)).map(Self::Region)
     }
 
+    pub fn to_local(&self, utc_seconds: i64) -> i64 {
+        utc_seconds.saturating_add(match self {
+            Self::Fixed(offset) => *offset,
+            Self::Region(zone) => zone.to_offset(within_rules(utc_seconds)).seconds().into(),
+        })
+    }
+
     /// The moment of a wall-clock time. A time in a gap moves on by the gap, and a time that
     /// occurs twice is the earlier: both use the offset before the change.
     pub fn to_utc(&self, local_seconds: i64) -> i64 {

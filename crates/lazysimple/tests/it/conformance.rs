@@ -67,3 +67,23 @@ fn hive_mode_reads_what_hive_reads() {
     assert!(failures.is_empty(), "{} of {count} failed:\n{}", failures.len(), failures.join("\n"));
     assert!(count > 1000, "only {count} cases ran");
 }
+
+#[test]
+fn hive_mode_writes_what_hive_writes() {
+    let mut count = 0;
+    for case in cases::plain().filter(|case| !case.has("error") && !case.has("differs")) {
+        let options = case.options().unwrap().with_mode(lazysimple::Mode::Hive);
+        let written =
+            crate::writing::write(case.schema().unwrap(), &case.read_as_hive().batches, options);
+        let expected = (!case.has("rewrite_error"))
+            .then(|| case.bytes("rewritten_b64").escape_ascii().to_string());
+        assert_eq!(
+            written.ok().map(|(text, _)| text.escape_ascii().to_string()),
+            expected,
+            "{}",
+            case.text("id")
+        );
+        count += 1;
+    }
+    assert!(count > 900, "only {count} cases ran");
+}

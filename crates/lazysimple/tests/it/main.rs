@@ -3,9 +3,13 @@
 mod canonical;
 mod cases;
 mod conformance;
+mod differential;
+mod flat;
 mod layouts;
 mod properties;
 mod random;
 mod reading;
+mod rows;
 mod sources;
 mod strict;
+mod writing;

@@ -46,7 +46,7 @@ fn hive_type(rng: &mut Rng, levels: usize) -> HiveType {
 
 impl Table {
     pub fn new(rng: &mut Rng) -> Self {
-        let choices: [(&str, &[&str]); 8] = [
+        let choices: [(&str, &[&str]); 9] = [
             ("field.delim", &[",", "\t", "|", "-2", " "]),
             ("collection.delim", &[";", "#", "|"]),
             ("mapkey.delim", &["=", "@", ";"]),
@@ -55,13 +55,19 @@ impl Table {
             ("serialization.null.format", &["", "NULL", "0", "no value here"]),
             ("serialization.last.column.takes.rest", &["true"]),
             ("hive.serialization.extend.nesting.levels", &["true"]),
+            ("timestamp.formats", &["yyyy-dd-MM HH:mm:ss", "millis", "rfc1123"]),
         ];
         let properties = choices
             .into_iter()
-            .filter_map(|(key, values)| (rng.u8(..4) == 0).then(|| (key, pick(rng, values))))
+            .filter_map(|(key, values)| Some((key, pick(rng, values))).filter(|_| rng.u8(..4) == 0))
             .collect();
         let levels = rng.usize(..8);
         Self { columns: columns(rng, 6, levels), properties }
+    }
+
+    /// The same columns under other properties.
+    pub fn relaid(&self, rng: &mut Rng) -> Self {
+        Self { columns: self.columns.clone(), ..Self::new(rng) }
     }
 
     pub fn options(&self) -> Options {
@@ -79,7 +85,14 @@ impl Table {
     /// Rows in which about one piece in `dirty` is damaged. 0 damages none.
     pub fn text(&self, rng: &mut Rng, rows: usize, dirty: u32) -> Vec<u8> {
         let null = self.property("serialization.null.format").unwrap_or("\\N");
-        let mut writer = Writer { rng, options: self.options(), null, dirty, out: Vec::new() };
+        let mut writer = Writer {
+            rng,
+            options: self.options(),
+            null,
+            escape: self.property("escape.delim").map(|escape| escape.as_bytes()[0]),
+            dirty,
+            out: Vec::new(),
+        };
         let line_ends = pick(writer.rng, &[&["\n"][..], &["\n"], &["\r\n"], &["\n", "\r", "\r\n"]]);
         for _ in 0..rows {
             writer.join(0, self.columns.iter().map(|column| &column.data_type).collect());
@@ -94,6 +107,7 @@ struct Writer<'a> {
     rng: &'a mut Rng,
     options: Options,
     null: &'a str,
+    escape: Option<u8>,
     dirty: u32,
     out: Vec<u8>,
 }
@@ -146,6 +160,11 @@ impl Writer<'_> {
             }
             primitive => {
                 let mut text = primitive_text(self.rng, primitive).into_bytes();
+                if let (Some(escape), HiveType::String, 0) =
+                    (self.escape, primitive, self.rng.u8(..3))
+                {
+                    text.extend([escape, pick(self.rng, b"nrN\\^,;| \x01\x02\x03\x04\x0e")]);
+                }
                 while self.is_dirty() {
                     let at = self.rng.usize(..=text.len());
                     let end = (at + self.rng.usize(..2)).min(text.len());

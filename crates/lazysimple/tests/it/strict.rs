@@ -8,7 +8,7 @@ use crate::cases;
 use crate::reading::{Outcome, read};
 
 /// Commas, semicolons and colons keep the cases legible.
-fn legible() -> Options {
+pub fn legible() -> Options {
     Options::new()
         .with_field_delimiter(b',')
         .with_collection_delimiter(b';')

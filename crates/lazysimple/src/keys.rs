@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 /// A hash table of entry numbers that never needs clearing: a slot left by an earlier map holds a
 /// number below the present map's first, and so counts as free.
 #[derive(Default)]
-pub(super) struct KeyTable {
+pub(crate) struct KeyTable {
     slots: Vec<u32>,
     /// Entries are numbered on through all blocks. This many have been.
     numbered: u32,
@@ -13,7 +13,7 @@ pub(super) struct KeyTable {
 }
 
 /// A search among the maps of one block.
-pub(super) struct Repeats<'a> {
+pub(crate) struct Repeats<'a> {
     pub table: &'a mut KeyTable,
     /// Where each map's entries start, and where the last one's end.
     pub offsets: &'a [i32],

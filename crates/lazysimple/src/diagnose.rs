@@ -1,10 +1,9 @@
 //! Says why a row has the wrong shape, and what the file seems to be.
 
-use arrow_schema::Fields;
-
 use crate::error::{Error, ErrorKind, Printable, quote};
 use crate::flaw::Flaw;
 use crate::input::{FirstRow, fields};
+use crate::loss::LossKind;
 use crate::options::Options;
 
 fn count(number: usize) -> String {
@@ -12,7 +11,7 @@ fn count(number: usize) -> String {
 }
 
 /// The error for a row whose count of fields is not the first row's.
-pub(super) fn ragged(
+pub(crate) fn ragged(
     row: &[u8],
     first: Option<&FirstRow>,
     columns: usize,
@@ -31,29 +30,43 @@ pub(super) fn ragged(
     }
 }
 
-/// The error for a first row that is the column names.
-pub(super) fn header(first: &FirstRow, columns: &Fields, options: &Options) -> Option<Error> {
+/// Whether a row is the column names.
+pub(crate) fn is_header<'a>(
+    row: &[u8],
+    names: impl ExactSizeIterator<Item = &'a str>,
+    options: &Options,
+) -> bool {
     let is_name = |(text, name): (&[u8], &str)| {
         let text = text.trim_ascii();
         let text =
             text.strip_prefix(b"\"").and_then(|text| text.strip_suffix(b"\"")).unwrap_or(text);
         str::from_utf8(text).is_ok_and(|text| text.to_lowercase() == name.to_lowercase())
     };
-    let names = columns.iter().map(|field| field.name().as_str());
-    let is_header = first.fields >= columns.len().min(2)
-        && fields(&first.text, options).zip(names).all(is_name);
-    is_header.then(|| {
-        Error::new(
-            ErrorKind::Header,
-            format!("the first row is the column names: {}", quote(&first.text)),
-        )
-        .with_text(&first.text)
-        .with_notes([format!("`--skip-header {}` skips it", first.line)])
-    })
+    names.len() > 0
+        && fields(row, options).nth(names.len().min(2) - 1).is_some()
+        && fields(row, options).zip(names).all(is_name)
+}
+
+/// The error for a first row that is the column names.
+pub(crate) fn header<'a>(
+    first: &FirstRow,
+    names: impl ExactSizeIterator<Item = &'a str>,
+    options: &Options,
+) -> Option<Error> {
+    (!options.policy.allows(LossKind::Invalid) && is_header(&first.text, names, options)).then(
+        || {
+            Error::new(
+                ErrorKind::Header,
+                format!("the first row is the column names: {}", quote(&first.text)),
+            )
+            .with_text(&first.text)
+            .with_notes([format!("`--skip-header {}` skips it", first.line)])
+        },
+    )
 }
 
 /// The likely cause of an error in the first row, which is more often the options than the data.
-pub(super) fn first_row_hint(
+pub(crate) fn first_row_hint(
     first: &FirstRow,
     flaw: Flaw,
     columns: usize,

@@ -1,0 +1,189 @@
+//! Which text reads back from a given place in a row, and how strings are made to.
+
+use super::buffer::Buffer;
+use super::byte_set::{ByteSet, Suspects};
+use crate::flaw::Flaw;
+use crate::options::Options;
+use crate::value::{TextType, binary, text};
+
+/// Where a value stands: the separators at which its containers would cut it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Place(ByteSet);
+
+impl Place {
+    /// The place of a child that `separator` ends. A child that takes the rest of its container,
+    /// such as a map's value, keeps the container's place.
+    #[inline]
+    pub fn before(self, separator: u8) -> Self {
+        Self(self.0.with([separator]))
+    }
+}
+
+/// The options, with what is derived from them for writing.
+#[derive(Clone)]
+pub(crate) struct Rules {
+    pub options: Options,
+    line_ends: ByteSet,
+    /// The escape character and every available separator, used by the schema or not.
+    reserved: ByteSet,
+    /// Whether numbers, dates and booleans read back wherever they stand.
+    pub scalars_are_safe: bool,
+}
+
+impl Rules {
+    pub fn new(options: Options) -> Self {
+        let line_ends = ByteSet::default().with(options.terminator.bytes().into_iter().flatten());
+        let reserved = ByteSet::default()
+            .with((0..).map_while(|level| options.separator(level)).chain(options.escape));
+        let in_scalars = |byte: &u8| byte.is_ascii_alphanumeric() || b" +-.:/_".contains(byte);
+        let mut chosen = options
+            .delimiters
+            .into_iter()
+            .chain(options.escape)
+            .chain(options.terminator.bytes().into_iter().flatten());
+        let could_be_null = !options.null.is_empty() && options.null.iter().all(in_scalars);
+        let scalars_are_safe = !could_be_null && !chosen.any(|byte| in_scalars(&byte));
+        Self { options, line_ends, reserved, scalars_are_safe }
+    }
+
+    /// The bytes that keep text at `place` from being copied as it is. `None` is any place.
+    pub fn suspects(&self, place: Option<Place>) -> Suspects {
+        let set = match (place, self.options.escape) {
+            (Some(place), None) => place.0,
+            _ => self.reserved,
+        };
+        Suspects::new(set.union(self.line_ends))
+    }
+
+    pub fn ends_rows(&self, byte: u8) -> bool {
+        self.line_ends.contains(byte)
+    }
+
+    #[inline(always)]
+    pub fn is_null(&self, text: &[u8]) -> bool {
+        self.options.is_null(text)
+    }
+
+    /// Why a container's text would not read back, although its children's would. Its own
+    /// `separators` may be those of the containers around it.
+    #[inline(always)]
+    pub fn container_flaw(&self, text: &[u8], separators: &[u8], place: Place) -> Option<Flaw> {
+        let clashes = |&byte: &u8| {
+            place.0.contains(byte) || self.ends_rows(byte) || self.options.escape == Some(byte)
+        };
+        if separators.iter().any(clashes) {
+            self.flaw(text, place)
+        } else {
+            self.is_null(text).then_some(Flaw::LooksNull)
+        }
+    }
+
+    /// Why `text` would not come back whole from `place`.
+    pub fn breakage(&self, text: &[u8], place: Place) -> Option<Flaw> {
+        let mut is_protected = false;
+        for &byte in text {
+            if self.line_ends.contains(byte) {
+                return Some(Flaw::HasLineEnd);
+            } else if place.0.contains(byte)
+                && (!is_protected
+                    || self.options.escape.is_some_and(|escape| place.0.contains(escape)))
+            {
+                return Some(Flaw::HasSeparator);
+            }
+            is_protected = !is_protected && Some(byte) == self.options.escape;
+        }
+        is_protected.then_some(Flaw::EndsInEscape)
+    }
+
+    /// Why `text`, of a value that is not NULL, would not read back from `place`.
+    pub fn flaw(&self, text: &[u8], place: Place) -> Option<Flaw> {
+        if self.is_null(text) { Some(Flaw::LooksNull) } else { self.breakage(text, place) }
+    }
+
+    /// Appends a string by the complete rules.
+    pub fn write_string(
+        &self,
+        value: &str,
+        text_type: TextType,
+        place: Place,
+        out: &mut Buffer,
+        mut report: impl FnMut(Flaw),
+    ) {
+        let (value, too_long) = text_type.fit(value);
+        if too_long {
+            report(Flaw::TooLong);
+        }
+        let padding = match text_type {
+            TextType::Char(length) => length - value.chars().count(),
+            _ => 0,
+        };
+        let bytes = || value.bytes().chain(std::iter::repeat_n(b' ', padding));
+        let start = out.len();
+        let Some(escape) = self.options.escape else {
+            out.extend(value.as_bytes());
+            (0..padding).for_each(|_| out.push(b' '));
+            return self.flaw(&out.text()[start..], place).into_iter().for_each(report);
+        };
+        let is_strict = !self.options.is_hive();
+        let escapes_line_ends = is_strict || self.options.escapes_line_ends;
+        // `LazyUtils.writeEscaped`, with one more byte escaped at `extra`.
+        let write = |out: &mut Buffer, extra: Option<usize>| {
+            out.set_len(start);
+            for (index, byte) in bytes().enumerate() {
+                match byte {
+                    b'\n' if escapes_line_ends => out.extend(&[escape, b'n']),
+                    b'\r' if escapes_line_ends => out.extend(&[escape, b'r']),
+                    _ if self.reserved.contains(byte) || extra == Some(index) => {
+                        out.extend(&[escape, byte])
+                    }
+                    _ => out.push(byte),
+                }
+            }
+        };
+        write(out, None);
+        if is_strict && self.is_null(&out.text()[start..]) {
+            // A needless escape changes the text but not the value.
+            write(
+                out,
+                bytes().position(|byte| {
+                    !matches!(byte, b'n' | b'r' | b'\n' | b'\r') && !self.reserved.contains(byte)
+                }),
+            );
+        }
+        let written = &out.text()[start..];
+        let reads_differently = || {
+            let mut read = Vec::new();
+            text::unescape(written, escape, &mut read);
+            !read.into_iter().eq(bytes())
+        };
+        // An escaped `n` or `r` stands for a line end.
+        let has_letters = self.reserved.contains(b'n') || self.reserved.contains(b'r');
+        self.flaw(written, place)
+            .or_else(|| (has_letters && reads_differently()).then_some(Flaw::ReadsDifferently))
+            .into_iter()
+            .for_each(report);
+    }
+
+    /// Appends a BINARY value, which is never escaped.
+    pub fn write_binary(&self, value: &[u8], place: Place, out: &mut Buffer) -> Option<Flaw> {
+        let (options, start) = (&self.options, out.len());
+        if !options.writes_base64() {
+            out.extend(value);
+            return self.flaw(value, place);
+        }
+        let length = binary::print_base64(
+            value,
+            !options.is_hive(),
+            out.split(binary::base64_length(value)).1,
+        );
+        out.set_len(start + length);
+        let text = &out.text()[start..];
+        if !options.reads_base64() && !value.is_empty() {
+            Some(Flaw::ReadsDifferently)
+        } else if self.scalars_are_safe && !self.reserved.union(self.line_ends).contains(b'=') {
+            self.is_null(text).then_some(Flaw::LooksNull)
+        } else {
+            self.flaw(text, place)
+        }
+    }
+}
