@@ -99,10 +99,11 @@ class Polars:
         self.scan(text).sink_parquet(out, compression="snappy")
 
     def writer(self, table: pa.Table, text: Text) -> Writer | None:
-        frame = pl.DataFrame(table)
+        frame, out = pl.DataFrame(table), io.BytesIO()
 
+        # Like us, it writes over memory that it has used before.
         def write() -> Any:
-            out = io.BytesIO()
+            out.seek(0)
             frame.write_csv(out, include_header=False, separator="\x01", null_value="\\N", quote_style="never")
             return out.getbuffer()
 

@@ -121,11 +121,13 @@ fn main() -> Result<()> {
                 LazySimpleReader::new(File::open(&job.file)?, schema.clone()).with_threads(1);
             let (batches, options) =
                 (reader.batches().collect::<std::result::Result<Vec<_>, _>>()?, job.options()?);
-            let text = job.time(|| {
+            let mut text = Vec::new();
+            job.time(|| {
+                text.clear();
                 let mut writer =
-                    LazySimpleWriter::new(Vec::new(), schema.clone()).with_options(options.clone());
+                    LazySimpleWriter::new(&mut text, schema.clone()).with_options(options.clone());
                 batches.iter().try_for_each(|batch| writer.write(batch))?;
-                Ok(writer.into_parts()?.0)
+                Ok(writer.close()?)
             })?;
             job.out.map_or(Ok(()), |out| std::fs::write(out, text))?;
         }

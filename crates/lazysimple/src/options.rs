@@ -292,8 +292,10 @@ impl Options {
 
     #[inline(always)]
     pub(crate) fn is_null(&self, text: &[u8]) -> bool {
-        (text.len() == self.null.len()) & (text.first() == self.null.first())
-            && text.iter().eq(&self.null)
+        match (text, &self.null[..]) {
+            ([a, b], [c, d]) => (a == c) & (b == d),
+            (text, marker) => text.len() == marker.len() && text == marker,
+        }
     }
 
     pub(crate) fn reads_base64(&self) -> bool {

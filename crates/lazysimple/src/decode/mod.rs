@@ -34,6 +34,7 @@ use crate::options::Options;
 use crate::plan::{self, Leaf, Node, Shape};
 use cells::{Block, Finding, ROW};
 use column::{Column, Scratch};
+pub(crate) use kernels::number::{lone_double, lone_integer};
 use rows::{Expected, RowTable, Rows};
 use scan::{Bitmap, Tape};
 pub(crate) use tally::Tally;

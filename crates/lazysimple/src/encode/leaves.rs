@@ -133,6 +133,7 @@ impl<'a> Block<'a> {
         }
     }
 
+    #[allow(clippy::redundant_closure, reason = "only a closure can be forced inline")]
     fn scalars(&mut self, node: &'a Node, leaf: Leaf, array: &dyn Array) -> Vec<Span> {
         let dialect = self.rules.options.dialect;
         match (leaf, array.data_type()) {
@@ -163,7 +164,12 @@ impl<'a> Block<'a> {
             }
             (Leaf::Date, _) => {
                 let days = array.as_primitive::<Date32Type>().values();
-                let spans = self.print(array, days, date::print);
+                let spans = self.print(
+                    array,
+                    days,
+                    #[inline(always)]
+                    |days, slot| date::print(days, slot),
+                );
                 self.verify(
                     node,
                     days,

@@ -1,5 +1,7 @@
 //! Sets of bytes, and a quick test that text has none of them.
 
+use fearless_simd::{Level, dispatch, prelude::*, u8x16};
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct ByteSet([u64; 4]);
 
@@ -29,8 +31,8 @@ pub(crate) struct Suspects {
     /// Printable members. Only three delimiters, an escape and a line end can be such.
     printable: [u8; 5],
     has_printable: bool,
-    /// As signed bytes, everything below this is suspect once `flip` is applied.
-    limit: i8,
+    /// Every byte that is below this once `flip` is applied is suspect.
+    limit: u8,
     flip: u8,
 }
 
@@ -44,23 +46,13 @@ impl Suspects {
             member
         });
         debug_assert_eq!(members, 0);
-        // Bytes above 127 are below 32 when signed. Flipping the high bit leaves them out.
-        let (limit, flip) = if set.0[2] | set.0[3] != 0 { (32, 0) } else { (32 - 127 - 1, 0x80) };
+        // Flipping the high bit puts the bytes above 127 just below the control characters.
+        let (limit, flip) = if set.0[2] | set.0[3] != 0 { (0xa0, 0x80) } else { (0x20, 0) };
         Self { printable, has_printable, limit, flip }
     }
 
-    #[inline(always)]
-    fn any_of(&self, bytes: &[u8; 16]) -> bool {
-        let any =
-            |test: &dyn Fn(u8) -> bool| bytes.iter().fold(false, |any, &byte| any | test(byte));
-        let [a, b, c, d, e] = self.printable;
-        any(&|byte| ((byte ^ self.flip) as i8) < self.limit)
-            || self.has_printable
-                && any(&|byte| (byte == a) | (byte == b) | (byte == c) | (byte == d) | (byte == e))
-    }
-
     /// Whether `text` may have a member.
-    #[inline]
+    #[inline(always)]
     pub fn any(&self, text: &[u8]) -> bool {
         // Pieces that overlap or repeat cover a short text without a loop.
         let last: [u8; 16] = if let Some(last) = text.last_chunk() {
@@ -74,6 +66,18 @@ impl Suspects {
         } else {
             return false;
         };
-        self.any_of(&last) || text.as_chunks().0.iter().any(|bytes| self.any_of(bytes))
+        dispatch!(Level::baseline(), simd => self.any_in(simd, &last, text.as_chunks().0))
+    }
+
+    #[inline(always)]
+    fn any_in<S: Simd>(&self, simd: S, last: &[u8; 16], others: &[[u8; 16]]) -> bool {
+        let vectors = || others.iter().chain([last]).map(|bytes| u8x16::from_slice(simd, bytes));
+        let least = vectors()
+            .fold(u8x16::splat(simd, u8::MAX), |least, bytes| least.min(bytes ^ self.flip));
+        let [a, b, c, d, e] = self.printable;
+        let has_printable = |v: u8x16<S>| {
+            (v.simd_eq(a) | v.simd_eq(b) | v.simd_eq(c) | v.simd_eq(d) | v.simd_eq(e)).any_true()
+        };
+        least.simd_lt(self.limit).any_true() || self.has_printable && vectors().any(has_printable)
     }
 }

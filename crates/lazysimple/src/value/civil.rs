@@ -61,16 +61,15 @@ impl Date {
     /// Prints `yyyy-MM-dd`, with a sign before a year below 0 or above 9999, and gives the length.
     #[inline(always)]
     pub(super) fn print(self, out: &mut [u8]) -> usize {
-        let (year, sign) = (self.year.abs(), usize::from(!(0..=9999).contains(&self.year)));
-        out[0] = if self.year < 0 { b'-' } else { b'+' };
-        let length = sign
-            + if year <= 9999 {
-                out[sign..sign + 2]
-                    .copy_from_slice(&[b'0' + (year / 1000) as u8, b'0' + (year / 100 % 10) as u8]);
-                2
-            } else {
-                digits::print(year as u64 / 100, &mut out[sign..])
-            };
+        let year = self.year.abs();
+        let length = if (0..=9999).contains(&self.year) {
+            digits::print_pairs([year / 100, 0, 0], b'-', out);
+            2
+        } else {
+            out[..2].copy_from_slice(if self.year < 0 { b"-0" } else { b"+0" });
+            let start = 1 + usize::from(year < 1000);
+            start + digits::print(year as u64 / 100, &mut out[start..])
+        };
         digits::print_pairs([year % 100, self.month, self.day], b'-', &mut out[length..]);
         length + 8
     }

@@ -43,6 +43,9 @@ pub(crate) fn print(value: i128, scale: u8, out: &mut Slot) -> usize {
     let (Ok(magnitude), 1..=8) = (u64::try_from(value.unsigned_abs()), scale) else {
         return print_wide(value, scale, out);
     };
+    if magnitude < UNITS[8] && scale < 8 {
+        return sign + digits::print_with_point(magnitude, scale, &mut out[sign..]);
+    }
     let point = sign + digits::print(magnitude / UNITS[scale], &mut out[sign..]);
     out[point] = b'.';
     digits::print_fixed(magnitude % UNITS[scale], scale, &mut out[point + 1..]);

@@ -47,6 +47,19 @@ pub(super) fn print(number: u64, out: &mut [u8]) -> usize {
     length + 8
 }
 
+/// Prints a number below 100,000,000 with a point before its last `places` digits, 1 to 7, and
+/// gives the length.
+#[inline(always)]
+pub(super) fn print_with_point(number: u64, places: usize, out: &mut [u8]) -> usize {
+    let digits = spread(number);
+    let zeros = (digits | 1 << (8 * (7 - places))).trailing_zeros() as usize / 8;
+    let point = 8 - places - zeros;
+    store(digits >> (8 * zeros), out);
+    out[point] = b'.';
+    store(digits >> (8 * (8 - places)), &mut out[point + 1..]);
+    point + 1 + places
+}
+
 /// Prints a number of `width` digits at most, 1 to 8, with zeros in front.
 #[inline(always)]
 pub(super) fn print_fixed(number: u64, width: usize, out: &mut [u8]) {

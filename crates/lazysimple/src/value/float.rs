@@ -2,7 +2,7 @@
 
 use fast_float2::FastFloat;
 
-use super::digits::Slot;
+use super::digits::{self, Slot};
 use super::number::{Number, exponent};
 use super::scanner::Scanner;
 use super::{Parsed, trim};
@@ -39,7 +39,6 @@ impl Float for f64 {
     }
 }
 
-#[inline]
 pub(crate) fn parse<T: Float>(text: &[u8], hive: bool) -> Parsed<T> {
     // A last digit rules out the names that the library accepts and Java does not.
     if text.last().is_some_and(u8::is_ascii_digit)
@@ -126,8 +125,28 @@ fn parse_hex<T: Float>(scanner: &mut Scanner) -> Option<(f64, bool)> {
 
 /// Prints the shortest digits that read back the same, in Java's layout or, for the flat dialect,
 /// JavaScript's.
-#[inline]
+#[inline(always)]
 pub(crate) fn print<T: Float>(value: T, dialect: Dialect, out: &mut Slot) -> usize {
+    // Many doubles are decimals of a few places. No two of up to 15 digits are the same double, so
+    // one that divides back exactly is the shortest.
+    let (size, sign) = (value.into().abs(), usize::from(value.into() < 0.0));
+    let millionths = (size * 1e6 + 0.5) as i64;
+    if T::BITS == <f64 as Float>::BITS
+        && dialect == Dialect::Hive
+        && (1e-3..1e7).contains(&size)
+        && millionths as f64 / 1e6 == size
+    {
+        out[0] = b'-';
+        let point = sign + digits::print(millionths as u64 / 1_000_000, &mut out[sign..]);
+        out[point] = b'.';
+        return point
+            + 1
+            + digits::print_nanos(millionths as u64 % 1_000_000 * 1000, &mut out[point + 1..]);
+    }
+    print_shortest(value, dialect, out)
+}
+
+fn print_shortest<T: Float>(value: T, dialect: Dialect, out: &mut Slot) -> usize {
     let (wide, mut buffer) = (value.into(), zmij::Buffer::new());
     let text = match wide {
         f64::INFINITY => "Infinity",

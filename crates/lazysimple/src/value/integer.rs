@@ -5,7 +5,6 @@ use super::number::Number;
 use super::{Parsed, trim};
 use crate::flaw::Flaw;
 
-#[inline]
 pub(crate) fn parse<T: TryFrom<i128>>(text: &[u8], hive: bool) -> Parsed<T> {
     let unsigned = text.strip_prefix(b"-").unwrap_or(text);
     let digit = |number: i64, byte: &u8| {

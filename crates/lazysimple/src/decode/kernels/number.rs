@@ -1,5 +1,7 @@
 //! Integers, decimals and floats of up to 19 digits, with an optional minus and point.
 
+use std::ops::Range;
+
 use arrow_buffer::ArrowNativeType;
 use fearless_simd::dispatch;
 
@@ -20,6 +22,16 @@ impl Default for Digits {
     }
 }
 
+const POWERS: [u64; 20] = {
+    let mut powers = [1; 20];
+    let mut index = 1;
+    while index < powers.len() {
+        powers[index] = powers[index - 1] * 10;
+        index += 1;
+    }
+    powers
+};
+
 /// The `places` of a lane that is not a plain number.
 const UNREAD: u32 = 31;
 
@@ -32,7 +44,6 @@ impl Digits {
         })
     }
 
-    /// Lays each cell at the right of `N` words, with zeros before it.
     #[inline(always)]
     fn read_words<const N: usize, const POINT: bool>(&mut self, data: &[u8], group: &Group) {
         let mut ends = group.starts;
@@ -40,28 +51,67 @@ impl Digits {
         let last = if N > 1 { &gather(data, &ends, -8) } else { &group.heads };
         let middle = if N > 2 { &gather(data, &ends, -16) } else { &group.heads };
         for lane in 0..LANES {
-            let length = u64::from(group.lengths[lane]);
-            let count = length.wrapping_sub(is_negative(group, lane).into());
-            let mut words = [middle[lane]; N];
-            words[N - 1] = last[lane];
-            words[0] = group.heads[lane] << ((8 * N as u64).wrapping_sub(length) % 8 * 8);
-            for (index, word) in words.iter_mut().enumerate() {
-                *word = (*word ^ ZEROS)
-                    & last_bytes(count.saturating_sub(8 * (N - 1 - index) as u64).min(8));
-            }
-            let (places, points, mut wrong) =
-                if POINT { remove_point(&mut words) } else { (0, 0, 0) };
-            let mut magnitude = 0u64;
-            for (index, word) in words.into_iter().enumerate() {
-                let value = eight_digits(word);
-                wrong |= above_nine(word) | u64::from(N == 3 && index == 0 && value >= 1000);
-                magnitude = magnitude.wrapping_mul(100_000_000).wrapping_add(value);
-            }
-            let is_plain = (wrong == 0) & (count as i64 > points as i64) & (length <= 8 * N as u64);
-            self.magnitudes[lane] = magnitude;
-            self.places[lane] = if is_plain { places as u32 } else { UNREAD };
+            (self.magnitudes[lane], self.places[lane]) = read_cell::<N, POINT>(
+                [group.heads[lane], middle[lane], last[lane]],
+                group.lengths[lane].into(),
+            );
         }
     }
+}
+
+/// The magnitude and places of one cell, given its first eight bytes and its last sixteen. It is
+/// laid at the right of `N` words, with zeros before it.
+#[inline(always)]
+fn read_cell<const N: usize, const POINT: bool>(
+    [head, middle, last]: [u64; 3],
+    length: u64,
+) -> (u64, u32) {
+    let count = length.wrapping_sub((head as u8 == b'-').into());
+    let mut words = [middle; N];
+    words[N - 1] = last;
+    words[0] = head << ((8 * N as u64).wrapping_sub(length) % 8 * 8);
+    for (index, word) in words.iter_mut().enumerate() {
+        *word =
+            (*word ^ ZEROS) & last_bytes(count.saturating_sub(8 * (N - 1 - index) as u64).min(8));
+    }
+    let (places, points, mut wrong) = if POINT { remove_point(&mut words) } else { (0, 0, 0) };
+    let mut magnitude = 0u64;
+    for (index, word) in words.into_iter().enumerate() {
+        let value = eight_digits(word);
+        wrong |= above_nine(word) | u64::from(N == 3 && index == 0 && value >= 1000);
+        magnitude = magnitude.wrapping_mul(100_000_000).wrapping_add(value);
+    }
+    let is_plain = (wrong == 0) & (count as i64 > points as i64) & (length <= 8 * N as u64);
+    (magnitude, if is_plain { places as u32 } else { UNREAD })
+}
+
+/// The same shortcut for a lone cell of up to 16 bytes: its sign, magnitude and places.
+#[inline(always)]
+fn read_lone<const POINT: bool>(record: &[u8], cell: &Range<usize>) -> Option<(bool, i64, u32)> {
+    let (head, length) =
+        (u64::from_le_bytes(*record[cell.start..].first_chunk()?), cell.len() as u64);
+    let (magnitude, places) = match length {
+        ..=8 => read_cell::<1, POINT>([head; 3], length),
+        _ => read_cell::<2, POINT>(
+            [head, 0, u64::from_le_bytes(*record[..cell.end].last_chunk()?)],
+            length,
+        ),
+    };
+    (places != UNREAD).then_some((head as u8 == b'-', magnitude as i64, places))
+}
+
+#[inline(always)]
+pub(crate) fn lone_integer<T: TryFrom<i64>>(record: &[u8], cell: &Range<usize>) -> Option<T> {
+    let (is_negative, magnitude, _) = read_lone::<false>(record, cell)?;
+    T::try_from(if is_negative { -magnitude } else { magnitude }).ok()
+}
+
+/// With a point there are 15 digits at most, so one rounding is all that there is either way.
+#[inline(always)]
+pub(crate) fn lone_double(record: &[u8], cell: &Range<usize>) -> Option<f64> {
+    let (is_negative, magnitude, places) = read_lone::<true>(record, cell)?;
+    let value = magnitude as f64 / POWERS[places as usize] as i64 as f64;
+    Some(f64::from_bits(value.to_bits() | u64::from(is_negative) << 63))
 }
 
 #[inline(always)]
@@ -153,15 +203,6 @@ impl Digits {
         scale: u8,
         out: &mut [T; LANES],
     ) -> u64 {
-        const POWERS: [u64; 20] = {
-            let mut powers = [1; 20];
-            let mut index = 1;
-            while index < powers.len() {
-                powers[index] = powers[index - 1] * 10;
-                index += 1;
-            }
-            powers
-        };
         let scale = u32::from(scale);
         if scale >= UNREAD {
             out.fill(T::default());

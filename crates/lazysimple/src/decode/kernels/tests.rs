@@ -139,6 +139,32 @@ fn floats() {
 }
 
 #[test]
+fn lone_cells() {
+    fn each<T: Default>(
+        block: &Block,
+        group: &Group,
+        out: &mut [T; LANES],
+        read: fn(&[u8], &std::ops::Range<usize>) -> Option<T>,
+    ) -> u64 {
+        (0..group.len).fold(0, |mask, lane| {
+            let start = group.starts[lane] as usize;
+            let value = read(block.data, &(start..start + group.lengths[lane] as usize));
+            mask | u64::from(value.map(|value| out[lane] = value).is_some()) << lane
+        })
+    }
+    agree::<i32>(
+        number,
+        |b, g, out| each(b, g, out, super::number::lone_integer),
+        |text, o| integer::parse(text, o.is_hive()),
+    );
+    agree(
+        number,
+        |b, g, out| each(b, g, out, super::number::lone_double),
+        |text, o| float::parse(text, o.is_hive()),
+    );
+}
+
+#[test]
 fn booleans() {
     let word = |rng: &mut Rng, _| {
         rng.choice(["true", "TRUE", "False", "t", "truer", "fals"]).unwrap().to_owned()

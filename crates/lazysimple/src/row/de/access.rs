@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use serde::de::value::U32Deserializer;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, Visitor};
 
@@ -13,6 +14,7 @@ use crate::flaw::Flaw;
 use crate::row::Step;
 
 /// What is left of a container's text.
+#[derive(Clone, Copy)]
 pub(super) struct Pieces {
     /// Past `end` once the last piece is taken.
     next: usize,
@@ -20,6 +22,12 @@ pub(super) struct Pieces {
     separator: u8,
     escape: Option<u8>,
     taken: usize,
+    /// A bit for each separator not yet passed among the 64 bytes before `scanned`.
+    marks: u64,
+    scanned: usize,
+    /// The level at which the next piece is split, if it is a container. The row's is 0.
+    pub level: usize,
+    pub role: Role,
     /// The next piece is all the rest.
     pub takes_rest: bool,
     /// A struct of several fields is spliced in, so a missing field may be a NULL struct.
@@ -35,6 +43,10 @@ impl Pieces {
             separator,
             escape,
             taken: 0,
+            marks: 0,
+            level: 0,
+            role: Role::Required,
+            scanned: text.start,
             takes_rest: false,
             is_spliced: false,
         }
@@ -81,15 +93,28 @@ impl Pieces {
     #[inline(always)]
     pub fn next(&mut self, record: &Record) -> Option<Range<usize>> {
         let start = self.start()?;
-        let rest = &record.bytes[start..self.end];
-        let length = match self.escape {
-            _ if self.takes_rest => None,
-            None => find(self.separator, rest),
-            Some(escape) => find_unescaped(self.separator, escape, rest),
+        let end = match self.escape {
+            _ if self.takes_rest => self.end,
+            None => self.next_separator(record.bytes),
+            Some(escape) => find_unescaped(self.separator, escape, &record.bytes[start..self.end])
+                .map_or(self.end, |length| start + length),
         };
-        let end = start + length.unwrap_or(rest.len());
         (self.next, self.taken) = (end + 1, self.taken + 1);
         Some(start..end)
+    }
+
+    #[inline(always)]
+    fn next_separator(&mut self, bytes: &[u8]) -> usize {
+        while self.marks == 0 {
+            if self.scanned >= self.end {
+                return self.end;
+            }
+            self.marks = marks(bytes, self.scanned, self.separator);
+            self.scanned += 64;
+        }
+        let position = self.scanned - 64 + self.marks.trailing_zeros() as usize;
+        self.marks &= self.marks - 1;
+        position.min(self.end)
     }
 
     /// Takes the next piece if it is the NULL marker.
@@ -99,10 +124,11 @@ impl Pieces {
         if marker.first().is_some_and(|first| record.bytes.get(self.next) != Some(first)) {
             return false;
         }
-        let before = (self.next, self.taken);
-        let is_null = self.next(record).is_some_and(|piece| record.is_null(&piece));
-        if !is_null {
-            (self.next, self.taken) = before;
+        let mut ahead = *self;
+        let is_null = ahead.next(record).is_some_and(|piece| record.is_null(&piece));
+        if is_null {
+            (self.next, self.taken, self.marks, self.scanned) =
+                (ahead.next, ahead.taken, ahead.marks, ahead.scanned);
         }
         is_null
     }
@@ -126,17 +152,19 @@ impl Pieces {
     }
 }
 
-/// Most pieces are short, and a word is quicker for them than a call.
-#[inline(always)]
-fn find(byte: u8, text: &[u8]) -> Option<usize> {
-    const ONES: u128 = u128::MAX / 0xff;
-    let Some((head, rest)) = text.split_first_chunk::<16>() else {
-        return text.iter().position(|&other| other == byte);
-    };
-    let differences = u128::from_le_bytes(*head) ^ (ONES * u128::from(byte));
-    match differences.wrapping_sub(ONES) & !differences & (ONES << 7) {
-        0 => memchr::memchr(byte, rest).map(|at| at + 16),
-        matches => Some(matches.trailing_zeros() as usize / 8),
+/// A bit for each `byte` among the 64 from `start`.
+#[inline(never)]
+fn marks(bytes: &[u8], start: usize, byte: u8) -> u64 {
+    // Choosing an instruction set would cost more than it saves on so little.
+    let of = |chunk: &[u8; 64]| dispatch!(Level::baseline(), simd => u8x64::from_slice(simd, chunk).simd_eq(byte).to_bitmask());
+    if let Some(chunk) = bytes[start..].first_chunk() {
+        of(chunk)
+    } else if let Some(chunk) = bytes.last_chunk() {
+        of(chunk) >> (start + 64 - bytes.len())
+    } else {
+        let mut padded = [!byte; 64];
+        padded[..bytes.len() - start].copy_from_slice(&bytes[start..]);
+        of(&padded)
     }
 }
 
@@ -161,8 +189,7 @@ impl<'de> Value<'de, '_, '_> {
         read: impl FnOnce(Value<'de, '_, '_>) -> Result<T>,
     ) -> Result<T> {
         let (earlier, start) = (self.record.allowed.len(), self.source.next.min(self.source.end));
-        let mut result =
-            read(Value { record: &mut *self.record, source: &mut *self.source, ..self });
+        let mut result = read(Value { record: &mut *self.record, source: &mut *self.source });
         if result.is_err() || self.record.allowed.len() > earlier {
             result = result.map_err(|error| {
                 if error.offset().is_none() { error.at_offset(start as u64) } else { error }
@@ -201,12 +228,7 @@ impl<'de> de::SeqAccess<'de> for Fields<'de, '_, '_> {
         self.index += 1;
         self.source.takes_rest = self.is_last && self.index == self.count;
         let step = || names.get(index).map_or(Step::Numbered(index), |name| Step::Named(name));
-        let value = Value {
-            record: self.record,
-            source: self.source,
-            level: self.level,
-            role: Role::Required,
-        };
+        let value = Value::new(self.record, self.source, self.level, Role::Required);
         value.child(step, self.is_row, |value| seed.deserialize(value)).map(Some)
     }
 }
@@ -226,12 +248,7 @@ impl<'de> de::SeqAccess<'de> for Items<'de, '_, '_> {
         if self.source.start().is_none() {
             return Ok(None);
         }
-        let value = Value {
-            record: self.record,
-            source: self.source,
-            level: self.level,
-            role: Role::Required,
-        };
+        let value = Value::new(self.record, self.source, self.level, Role::Required);
         value.child(|| Step::Item, false, |value| seed.deserialize(value)).map(Some)
     }
 }
@@ -261,7 +278,7 @@ impl<'de, 'a, 'r> Entries<'de, 'a, 'r> {
     }
 
     fn value(&mut self, role: Role) -> Value<'de, 'a, '_> {
-        Value { record: self.record, source: &mut self.entry, level: self.level + 2, role }
+        Value::new(self.record, &mut self.entry, self.level + 2, role)
     }
 }
 
@@ -272,7 +289,7 @@ impl<'de> de::MapAccess<'de> for Entries<'de, '_, '_> {
         let at = loop {
             let Some(text) = self.source.next(self.record) else { return Ok(None) };
             self.entry = Pieces::new(text.clone(), self.entry.separator, self.entry.escape);
-            let mut ahead = Pieces { ..self.entry };
+            let mut ahead = self.entry;
             let key = ahead.next(self.record).unwrap_or_default();
             if ahead.start().is_none() {
                 self.record.report(Flaw::NoKeySeparator, text, "")?;

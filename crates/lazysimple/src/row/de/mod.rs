@@ -113,12 +113,7 @@ pub(super) fn read<'de, T: Deserialize<'de>>(
     };
     let result = loop {
         let mut row = Pieces::row(&record);
-        let result = T::deserialize(Value {
-            record: &mut record,
-            source: &mut row,
-            level: 0,
-            role: Role::Required,
-        });
+        let result = T::deserialize(Value::new(&mut record, &mut row, 0, Role::Required));
         if record.late.len() == record.known {
             break result.and_then(|value| row.finish_row(&mut record).map(|()| value));
         }

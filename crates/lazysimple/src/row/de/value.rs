@@ -7,6 +7,7 @@ use serde::de::{self, Deserializer, Visitor};
 
 use super::access::{Entries, Fields, Items, Pieces, Union};
 use super::{Key, Late, Record};
+use crate::decode::{lone_double, lone_integer};
 use crate::error::{Error, ErrorKind, Result};
 use crate::flaw::Flaw;
 use crate::options::{Dialect, Options};
@@ -23,15 +24,24 @@ pub(super) enum Role {
     Key,
 }
 
+/// Two pointers and no more, so that it is passed in registers. The rest is kept in `source`.
 pub(super) struct Value<'de, 'a, 'r> {
     pub record: &'r mut Record<'de, 'a>,
     pub source: &'r mut Pieces,
-    /// The level at which it is split, if it is a container. The row's is 0.
-    pub level: usize,
-    pub role: Role,
 }
 
-impl<'de, 'a> Value<'de, 'a, '_> {
+impl<'de, 'a, 'r> Value<'de, 'a, 'r> {
+    #[inline(always)]
+    pub fn new(
+        record: &'r mut Record<'de, 'a>,
+        source: &'r mut Pieces,
+        level: usize,
+        role: Role,
+    ) -> Self {
+        (source.level, source.role) = (level, role);
+        Self { record, source }
+    }
+
     /// The value's text, unless it is NULL.
     #[inline(always)]
     fn take(&mut self) -> Result<Option<Range<usize>>> {
@@ -52,8 +62,8 @@ impl<'de, 'a> Value<'de, 'a, '_> {
         if let Some((flaw, type_name)) = cause {
             self.record.report(flaw, piece.clone(), type_name)?;
         }
-        let at = (piece.start, self.level.max(1), self.record.spliced);
-        if self.role == Role::Required || self.record.known(at).is_some() {
+        let at = (piece.start, self.source.level.max(1), self.record.spliced);
+        if self.source.role == Role::Required || self.record.known(at).is_some() {
             return self.record.report(Flaw::Null, piece, "");
         }
         self.record.late.push(Late { at, cause, is_repeated_key: false });
@@ -64,11 +74,15 @@ impl<'de, 'a> Value<'de, 'a, '_> {
     fn scalar<T: Copy + Default>(
         &mut self,
         type_name: &'static str,
+        shortcut: impl FnOnce(&[u8], &Range<usize>) -> Option<T>,
         parse: impl FnOnce(&[u8], &Options) -> Parsed<T>,
         key: impl FnOnce(T) -> Option<i128>,
     ) -> Result<T> {
         let Some(piece) = self.take()? else { return Ok(T::default()) };
-        let Parsed { value, flaw } = parse(&self.record.bytes[piece.clone()], self.record.options);
+        let Parsed { value, flaw } = match shortcut(self.record.bytes, &piece) {
+            Some(value) => Parsed::clean(value),
+            None => parse(&self.record.bytes[piece.clone()], self.record.options),
+        };
         let Some(value) = value else {
             return self
                 .found_null(piece, flaw.map(|flaw| (flaw, type_name)))
@@ -77,7 +91,7 @@ impl<'de, 'a> Value<'de, 'a, '_> {
         if let Some(flaw) = flaw {
             self.record.report(flaw, piece, type_name)?;
         }
-        if self.role == Role::Key {
+        if self.source.role == Role::Key {
             self.record.key = key(value).map(Key::Number);
         }
         Ok(value)
@@ -92,7 +106,7 @@ impl<'de, 'a> Value<'de, 'a, '_> {
             Some(plain) if !has_escape => Cow::Borrowed(plain),
             _ => self.unusual_string(piece, has_escape)?,
         };
-        if self.role == Role::Key {
+        if self.source.role == Role::Key {
             self.record.key = Some(Key::Bytes(match &value {
                 Cow::Borrowed(plain) => Cow::Borrowed(plain.as_bytes()),
                 Cow::Owned(owned) => Cow::Owned(owned.clone().into_bytes()),
@@ -117,10 +131,10 @@ impl<'de, 'a> Value<'de, 'a, '_> {
     /// The text of a container, which is empty while it stands in for NULL, and its level.
     #[inline]
     fn container(&mut self) -> Result<(Range<usize>, usize)> {
-        if self.role == Role::Key {
+        if self.source.role == Role::Key {
             return Err(cannot_carry(COMPLEX_KEY));
         }
-        Ok((self.take()?.unwrap_or_default(), self.level.max(1)))
+        Ok((self.take()?.unwrap_or_default(), self.source.level.max(1)))
     }
 
     #[inline]
@@ -130,12 +144,13 @@ impl<'de, 'a> Value<'de, 'a, '_> {
         names: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
-        let is_row = self.level == 0;
+        let is_row = self.source.level == 0;
         if count == 0 {
             return Err(cannot_carry("a struct with no fields"));
         }
-        if is_row || (self.record.options.dialect == Dialect::Flat && self.role != Role::Key) {
-            if self.level > 1 && count > 1 {
+        if is_row || (self.record.options.dialect == Dialect::Flat && self.source.role != Role::Key)
+        {
+            if self.source.level > 1 && count > 1 {
                 return Err(flat_struct_in_container());
             }
             if is_row {
@@ -144,7 +159,7 @@ impl<'de, 'a> Value<'de, 'a, '_> {
                 self.record.columns += count - 1;
                 self.source.is_spliced |= count > 1;
             }
-            let (level, is_last) = (self.level.max(1), self.source.takes_rest);
+            let (level, is_last) = (self.source.level.max(1), self.source.takes_rest);
             self.record.spliced += 1;
             let value = visitor.visit_seq(Fields {
                 record: self.record,
@@ -187,9 +202,9 @@ fn cannot_borrow(error: Error, cure: &str) -> Error {
 
 macro_rules! integers {
     ($($method:ident $visit:ident $name:literal),*) => {$(
-        #[inline]
+        #[inline(always)]
         fn $method<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value> {
-            visitor.$visit(self.scalar($name, |text, options| integer::parse(text, options.is_hive()), |value| i128::try_from(value).ok())?)
+            visitor.$visit(self.scalar($name, lone_integer, |text, options| integer::parse(text, options.is_hive()), |value| i128::try_from(value).ok())?)
         }
     )*};
 }
@@ -212,13 +227,19 @@ impl<'de> Deserializer<'de> for Value<'de, '_, '_> {
         let parse = |text: &[u8], options: &Options| {
             boolean::parse(text, options.extended_booleans, options.is_hive())
         };
-        visitor.visit_bool(self.scalar("BOOLEAN", parse, |value| Some(value.into()))?)
+        visitor.visit_bool(self.scalar(
+            "BOOLEAN",
+            |_, _| None,
+            parse,
+            |value| Some(value.into()),
+        )?)
     }
 
     #[inline]
     fn deserialize_f32<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value> {
         visitor.visit_f32(self.scalar(
             "FLOAT",
+            |_, _| None,
             |text, options| float::parse(text, options.is_hive()),
             float::key,
         )?)
@@ -228,12 +249,13 @@ impl<'de> Deserializer<'de> for Value<'de, '_, '_> {
     fn deserialize_f64<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value> {
         visitor.visit_f64(self.scalar(
             "DOUBLE",
+            lone_double,
             |text, options| float::parse(text, options.is_hive()),
             float::key,
         )?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_str<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value> {
         match self.string()? {
             Cow::Borrowed(text) => visitor.visit_borrowed_str(text),
@@ -265,7 +287,7 @@ impl<'de> Deserializer<'de> for Value<'de, '_, '_> {
                 .map_or(Ok(()), |flaw| self.record.report(flaw, piece, "BINARY"))?;
             value = Cow::Owned(decoded);
         }
-        if self.role == Role::Key {
+        if self.source.role == Role::Key {
             self.record.key = Some(Key::Bytes(value.clone()));
         }
         match value {
@@ -278,9 +300,9 @@ impl<'de> Deserializer<'de> for Value<'de, '_, '_> {
         self.deserialize_bytes(visitor)
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let level = self.level.max(1);
+        let level = self.source.level.max(1);
         let Some(start) = self.source.start() else {
             self.source.next(self.record);
             return visitor.visit_none();
@@ -292,15 +314,15 @@ impl<'de> Deserializer<'de> for Value<'de, '_, '_> {
         if let Some(late) = self
             .record
             .known((start, level, self.record.spliced))
-            .filter(|_| self.role != Role::Key)
+            .filter(|_| self.source.role != Role::Key)
         {
             let piece = self.source.next(self.record).unwrap_or_default();
             late.cause
                 .map_or(Ok(()), |(flaw, type_name)| self.record.report(flaw, piece, type_name))?;
             return visitor.visit_none();
         }
-        let role = if self.role == Role::Key { Role::Key } else { Role::Optional };
-        visitor.visit_some(Value { level, role, ..self })
+        let role = if self.source.role == Role::Key { Role::Key } else { Role::Optional };
+        visitor.visit_some(Value::new(self.record, self.source, level, role))
     }
 
     fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
@@ -406,12 +428,7 @@ impl<'de> Deserializer<'de> for Value<'de, '_, '_> {
         visitor.visit_enum(Union {
             tag: tag as u32,
             name: variants[tag as usize],
-            value: Value {
-                record: self.record,
-                source: &mut source,
-                level: level + 1,
-                role: Role::Required,
-            },
+            value: Value::new(self.record, &mut source, level + 1, Role::Required),
         })
     }
 }

@@ -115,7 +115,7 @@ impl RecordWriter {
         if self.rules.scalars_are_safe { Ok(()) } else { self.check(start, Rules::flaw) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn null(&mut self) -> Result<()> {
         self.last_null = self.out.len();
         match self.rules.options.null[..] {
@@ -123,6 +123,14 @@ impl RecordWriter {
             ref marker => self.out.extend(marker),
         }
         if self.marker_is_safe { Ok(()) } else { self.check(self.last_null, Rules::breakage) }
+    }
+
+    fn unusual_string(&mut self, value: &str) -> Result<()> {
+        let mut flaw = None;
+        self.rules.write_string(value, TextType::String, self.at.place, &mut self.out, |found| {
+            flaw = Some(found)
+        });
+        flaw.map_or(Ok(()), |flaw| self.keep(flaw.error(value.as_bytes(), "STRING")))
     }
 
     /// Writes a container's child, and adds `step` to the paths of whatever it reports.
@@ -194,17 +202,13 @@ impl<'a> Serializer for &'a mut RecordWriter {
         self.serialize_str(value.encode_utf8(&mut [0; 4]))
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_str(self, value: &str) -> Result<()> {
         if !self.suspects.any(value.as_bytes()) && !self.rules.is_null(value.as_bytes()) {
             self.out.extend(value.as_bytes());
             return Ok(());
         }
-        let mut flaw = None;
-        self.rules.write_string(value, TextType::String, self.at.place, &mut self.out, |found| {
-            flaw = Some(found)
-        });
-        flaw.map_or(Ok(()), |flaw| self.keep(flaw.error(value.as_bytes(), "STRING")))
+        self.unusual_string(value)
     }
 
     fn serialize_bytes(self, value: &[u8]) -> Result<()> {
@@ -214,7 +218,7 @@ impl<'a> Serializer for &'a mut RecordWriter {
             .map_or(Ok(()), |flaw| self.report(flaw, start..self.out.len()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_none(self) -> Result<()> {
         self.null()
     }
