@@ -132,7 +132,9 @@ class Workload:
         for peer in peers:
             if writer := peer.writer(self.table, self.text):
                 text = writer()
-                out.write_bytes(b"".join(text) if isinstance(text, list) else text.bytes() if hasattr(text, "bytes") else text)
+                out.write_bytes(
+                    b"".join(text) if isinstance(text, list) else text.bytes() if hasattr(text, "bytes") else text
+                )
                 check_equal(f"{peer.name}'s text", self.read_in_rust("read", out), self.table)
                 timers[peer.name] = in_python(writer)
         self.report("Arrow to text", self.race(timers))
@@ -144,12 +146,40 @@ class Workload:
             self.report("serde, reading", {OURS: read, "csv": csv_read})
             self.report("serde, writing", {OURS: write, "csv": csv_write})
 
+    def codecs(self, _peers: list[Peer]) -> None:
+        for ending in ["gz", "deflate", "zst", "snappy", "lz4", "bz2"]:
+            path = self.folder / f"table.{ending}"
+            convert = [
+                str(RELEASE / "lazysimple"),
+                "convert",
+                str(self.text.path),
+                str(path),
+                "--columns",
+                self.columns,
+            ]
+            subprocess.run(convert, check=True, stderr=subprocess.DEVNULL)
+            timers = {OURS: in_rust("scan", path, self.columns), "the codec alone": in_rust("raw", path, self.columns)}
+            self.report(f"one .{ending} file", self.race(timers))
+
+    def files(self, _peers: list[Peer]) -> None:
+        folder, lines = self.folder / "files", self.text.path.read_bytes().splitlines(keepends=True)
+        folder.mkdir()
+        for index in range(10_000):
+            (folder / f"{index:06}_0").write_bytes(b"".join(lines[index::10_000]))
+        os.sync()
+        one, opening = in_rust("scan", self.text.path, self.columns), in_rust("raw", folder, self.columns)
+        timers = {
+            OURS: in_rust("scan", folder, self.columns),
+            "twice one file, and opening": lambda: 2 * one() + opening(),
+        }
+        self.report("10,000 files", self.race(timers))
+
     def threads(self, _peers: list[Peer]) -> None:
         read = partial(in_rust, "read", self.text.path, self.columns, "--threads")
         self.report("two threads", self.race({OURS: read(2), "one thread": read(1)}))
 
 
-JOBS = {job.__name__: job for job in [Workload.read, Workload.convert, Workload.write, Workload.rows, Workload.threads]}
+JOBS = {name: getattr(Workload, name) for name in ["read", "convert", "write", "rows", "codecs", "files", "threads"]}
 
 
 def processor() -> str:

@@ -193,7 +193,9 @@ class PyArrow:
         pq.write_table(self.read(text), out, compression="snappy")
 
     def writer(self, table: pa.Table, text: Text) -> Writer | None:
-        options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\x01", quoting_style="none", null_string="\\N")
+        options = pyarrow.csv.WriteOptions(
+            include_header=False, delimiter="\x01", quoting_style="none", null_string="\\N"
+        )
 
         def write_batch(batch: pa.RecordBatch) -> Any:
             out = pa.BufferOutputStream()

@@ -1,7 +1,14 @@
+import bz2
+import gzip
 import json
+import random
 import subprocess
+from datetime import date
 from pathlib import Path
+from types import SimpleNamespace
 
+import pyarrow as pa
+import pyarrow.dataset as ds
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -20,7 +27,51 @@ def command():
 def lazysimple(command):
     def run(*arguments, status=0, **options):
         result = subprocess.run([command, *map(str, arguments)], capture_output=True, **options)
-        assert result.returncode == status, result.stderr.decode()
+        assert result.returncode == status, result.stderr.decode(errors="replace")
         return result
 
     return run
+
+
+@pytest.fixture
+def orders(tmp_path):
+    """A partitioned table of several kinds of file, its definition, and its rows in order."""
+    rng, rows, root = random.Random(1), [], tmp_path / "orders"
+    for day, region, name, count in [
+        ("2024-05-01", "a%2Fb", "000000_0", 30_000),
+        ("2024-05-01", "eu", "000000_0.gz", 4000),
+        ("2024-05-01", "eu", "more/part-1", 50),
+        ("2024-05-02", "__HIVE_DEFAULT_PARTITION__", "000000_0.bz2", 4000),
+        ("2024-05-10", "eu", "000000_0", 9000),
+    ]:
+        value = {"a%2Fb": "a/b", "eu": "eu"}.get(region)
+        made = [(len(rows) + i, rng.randbytes(8).hex(), [i % 7], date.fromisoformat(day), value) for i in range(count)]
+        rows += [dict(zip(["id", "note", "sizes", "day", "region"], row, strict=True)) for row in made]
+        text = "".join(f"{id}\t{note}\t{sizes[0]}\n" for id, note, sizes, *_ in made).encode()
+        path = root / f"day={day}/region={region}" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes({".gz": gzip.compress, ".bz2": bz2.compress}.get(path.suffix, bytes)(text))
+    for name in [
+        "_SUCCESS",
+        ".hive-staging_1/000000_0",
+        "_temporary/0/part-0",
+        "day=2024-05-10/region=eu/.000000_0.crc",
+    ]:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(b"not rows")
+    (root / "day=2024-05-10/region=eu/000001_0").touch()
+    (tmp_path / "orders.sql").write_text(
+        "CREATE TABLE orders (id bigint, note string, sizes array<int>) PARTITIONED BY (day date, region string)"
+        f" ROW FORMAT DELIMITED FIELDS TERMINATED BY '\\t' LOCATION '{root}'"
+    )
+    return SimpleNamespace(path=root, schema=["--schema", tmp_path / "orders.sql"], rows=rows)
+
+
+def parquet_rows(folder):
+    """The rows of the orders table, as pyarrow reads them from a directory."""
+    keys = pa.schema([("day", pa.date32()), ("region", pa.string())])
+    return ds.dataset(folder, partitioning=ds.partitioning(keys, flavor="hive")).to_table().to_pylist()
+
+
+def streamed_rows(result):
+    return pa.ipc.open_stream(result.stdout).read_all().to_pylist()

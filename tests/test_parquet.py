@@ -19,7 +19,7 @@ def read_with_duckdb(path):
 def hive_cases():
     for line in (ROOT / "testdata/conformance/hive-4.1.jsonl").read_bytes().splitlines():
         case = json.loads(line)
-        plain = not {"error", "serde", "extension"} & case.keys() and "serialization.encoding" not in case["props"]
+        plain = not {"error", "serde", "extension"} & case.keys()
         # A command line cannot hold a NUL.
         if plain and case.get("differs_in") != "rows" and "\0" not in "".join(case["props"].values()):
             yield case

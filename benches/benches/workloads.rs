@@ -2,10 +2,8 @@
 
 use clap::ValueEnum;
 use criterion::{Criterion, Throughput};
-use lazysimple::LazySimpleReader;
-use lazysimple::driver::Input;
+use lazysimple::{LazySimpleReader, LazySimpleWriter};
 use lazysimple_benches::workloads::Workload;
-use lazysimple_table::ToParquet;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -20,7 +18,7 @@ fn main() {
         let count_rows = |reader: LazySimpleReader<_>| {
             reader.batches().map(|batch| batch.unwrap().num_rows()).sum::<usize>()
         };
-        let conversion = ToParquet::new(schema.clone()).with_threads(1);
+        let batches: Vec<_> = reader().batches().map(Result::unwrap).collect();
 
         let mut group = criterion.benchmark_group(format!("{workload:?}").to_lowercase());
         group.throughput(Throughput::BytesDecimal(text.len() as u64));
@@ -28,8 +26,13 @@ fn main() {
         group.bench_function("count", |bench| {
             bench.iter(|| count_rows(reader().with_projection([])))
         });
-        group.bench_function("convert", |bench| {
-            bench.iter(|| conversion.write(Input::new(&text[..]), std::io::sink()).unwrap())
+        group.bench_function("write", |bench| {
+            bench.iter(|| {
+                let mut writer =
+                    LazySimpleWriter::new(std::io::sink(), schema.clone()).with_threads(1);
+                batches.iter().for_each(|batch| writer.write(batch).unwrap());
+                writer.close().unwrap()
+            })
         });
     }
     criterion.final_summary();

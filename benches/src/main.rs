@@ -5,17 +5,18 @@ mod rows;
 
 use std::error::Error;
 use std::fs::File;
-use std::io::{BufWriter, stdout};
+use std::hint::black_box;
+use std::io::{BufWriter, Read, stdout};
 use std::path::PathBuf;
 use std::time::Instant;
 
 use arrow_array::RecordBatch;
 use arrow_ipc::writer::StreamWriter;
 use clap::{Args, Parser};
-use lazysimple::driver::Input;
-use lazysimple::{LazySimpleReader, LazySimpleWriter, Mode, Options};
+use lazysimple::{Codec, LazySimpleReader, LazySimpleWriter, Mode, Options};
 use lazysimple_benches::workloads::Workload;
-use lazysimple_table::ToParquet;
+use lazysimple_schema::TableDefinition;
+use lazysimple_table::{Conversion, Format, Table, TableBuilder};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -39,6 +40,10 @@ enum Command {
     ArrowCsv(Job),
     /// Time converting to Parquet.
     Convert(Job),
+    /// Time reading a table's files, dropping each batch.
+    Scan(Job),
+    /// Time what that cannot avoid, on one thread: opening each file, and decompressing it.
+    Raw(Job),
     /// Time writing a file's batches as text, into memory.
     Write(Job),
     /// Time serde rows in memory: our reading and writing, then the csv crate's.
@@ -67,6 +72,17 @@ impl Job {
         let options =
             Options::from_properties(self.property.iter().filter_map(|pair| pair.split_once('=')))?;
         Ok(options.with_mode(if self.hive { Mode::Hive } else { Mode::Strict }))
+    }
+
+    fn table(&self) -> Result<Table> {
+        let definition = TableDefinition {
+            columns: lazysimple_schema::parse_columns(&self.columns)?,
+            ..Default::default()
+        };
+        Ok(TableBuilder::new(self.file.clone().into())
+            .with_definition(definition)
+            .with_options(self.options()?)
+            .open()?)
     }
 
     /// Prints the best time in seconds, and gives the last result.
@@ -137,10 +153,33 @@ fn main() -> Result<()> {
             job.save(&job.time(|| csv_peer::read(&job.file, &schema))?)?;
         }
         Command::Convert(job) => {
-            let conversion =
-                ToParquet::new(lazysimple::schema(&job.columns)?).with_options(job.options()?);
-            let out = job.out.as_ref().ok_or("give --out")?;
-            job.time(|| Ok(conversion.convert(Input::new(File::open(&job.file)?), out)?))?;
+            let out = job.out.clone().ok_or("give --out")?.into();
+            job.time(|| Ok(Conversion::new(job.table()?, Format::Parquet).to_file(&out)?))?;
+        }
+        Command::Scan(job) => {
+            job.time(|| {
+                Ok(job
+                    .table()?
+                    .read(None, None)?
+                    .try_fold(0, |rows, batch| batch.map(|batch| rows + batch.num_rows()))?)
+            })?;
+        }
+        Command::Raw(job) => {
+            let files = match job.file.read_dir() {
+                Ok(entries) => entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?,
+                Err(_) => vec![job.file.clone()],
+            };
+            let mut buffer = vec![0; 256 << 10];
+            job.time(|| {
+                for path in &files {
+                    let (codec, file) =
+                        (Codec::from_file_name(&path.to_string_lossy()), File::open(path)?);
+                    let mut text = codec.decompress(&file, Some(1));
+                    black_box(file.metadata()?);
+                    while codec != Codec::None && text.read(&mut buffer)? > 0 {}
+                }
+                Ok(())
+            })?;
         }
     }
     Ok(())

@@ -1,98 +1,163 @@
 //! `lazysimple convert`.
 
-use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::{Args, ValueEnum};
 use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
-use lazysimple::driver::Input;
-use lazysimple_table::{Codec, ToParquet};
-use same_file::Handle;
+use lazysimple_table::{Compression, Conversion, Format, Location, Summary};
 
-use crate::failure::Failure;
-use crate::format::FormatArgs;
+use crate::failure::{Failure, STANDARD_OUTPUT};
 use crate::report::{self, counted, say};
+use crate::table::{FormatArg, TableArgs, duplicate};
 
 #[derive(Args)]
+#[command(allow_missing_positional = true)]
 pub struct Convert {
-    /// A file of Hive text, or - for standard input
-    source: PathBuf,
+    /// A file, a table's directory, a glob, an s3:// URL, or - [default: the schema's LOCATION]
+    source: Option<String>,
 
-    /// The file to write, or - for standard output
-    dest: PathBuf,
+    /// A file, a directory, an s3:// URL, or -
+    ///
+    /// It is a directory if it ends in /, is one already, or has no known ending while SOURCE is
+    /// more than one file.
+    dest: String,
 
-    /// The format to write
+    /// The format to write [default: from DEST's ending; else Parquet from text, and text from the others]
     #[arg(long, value_name = "FORMAT")]
-    to: Option<Target>,
+    to: Option<FormatArg>,
 
-    /// The codec of the output
-    #[arg(long, value_name = "NAME", default_value = "snappy", ignore_case = true)]
-    compression: Compression,
+    /// The codec of the output [default: snappy for Parquet, and from DEST's ending for text]
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    compression: Option<CompressionArg>,
 
-    /// Replace DEST if it exists
+    /// About how large a directory's files are, as in 128MB
+    #[arg(long, value_name = "SIZE", default_value = "256MB", value_parser = size)]
+    file_size: u64,
+
+    /// Keep the raw lines that lost something in this file
+    #[arg(long, value_name = "FILE")]
+    rejects: Option<String>,
+
+    /// Replace earlier output
     #[arg(long)]
     overwrite: bool,
 
     #[command(flatten)]
-    format: FormatArgs,
+    table: TableArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Target {
-    Parquet,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Compression {
+enum CompressionArg {
     #[value(alias = "uncompressed")]
     None,
     Snappy,
     Gzip,
     Zstd,
     Lz4,
+    Deflate,
+    Bzip2,
+}
+
+impl From<CompressionArg> for Compression {
+    fn from(compression: CompressionArg) -> Self {
+        match compression {
+            CompressionArg::None => Self::None,
+            CompressionArg::Snappy => Self::Snappy,
+            CompressionArg::Gzip => Self::Gzip,
+            CompressionArg::Zstd => Self::Zstd,
+            CompressionArg::Lz4 => Self::Lz4,
+            CompressionArg::Deflate => Self::Deflate,
+            CompressionArg::Bzip2 => Self::Bzip2,
+        }
+    }
 }
 
 impl Convert {
     pub fn run(self) -> Result<(), Failure> {
         let start = Instant::now();
-        let conversion = ToParquet::new(self.format.schema()?).with_options(self.format.options()?);
-        let codec = match self.compression {
-            Compression::None => Codec::None,
-            Compression::Snappy => Codec::Snappy,
-            Compression::Gzip => Codec::Gzip,
-            Compression::Zstd => Codec::Zstd,
-            Compression::Lz4 => Codec::Lz4,
-        };
-        let (file, name) = crate::source::open(&self.source)?;
-        if self.dest.is_file()
-            && file.try_clone().and_then(Handle::from_file).ok()
-                == Handle::from_path(&self.dest).ok()
+        let named = Format::from_file_name(&self.dest).filter(|_| !self.dest.ends_with('/'));
+        if self.to.is_none()
+            && [".csv", ".tsv", ".json", ".jsonl", ".orc", ".avro"]
+                .iter()
+                .any(|ending| self.dest.ends_with(ending))
         {
-            return Err(Failure::usage("DEST is the same file as SOURCE"));
+            return Err(Failure::usage(
+                "DEST's ending is not that of a format that `convert` writes; give `--to`, or see `cat --to`",
+            ));
         }
-        let input = Input::new(file).with_name(name);
-        let bar = progress_bar(input.size());
-        let advanced = bar.clone();
-        let conversion = conversion
-            .with_codec(codec)
-            .with_overwrite(self.overwrite)
-            .with_progress(move |bytes| advanced.inc(bytes));
-        let summary = match self.dest.to_str() {
-            Some("-") => conversion.write(input, std::io::stdout()),
-            _ => conversion.convert(input, &self.dest),
+        let dest = match &*self.dest {
+            "-" => Location::from_file(duplicate(std::io::stdout())?, STANDARD_OUTPUT),
+            dest => Location::parse(dest)?,
         };
+        let table = self
+            .table
+            .builder(self.source.as_deref(), |options| {
+                options.with_rejects(self.rejects.is_some())
+            })?
+            .open()?;
+        report::inferred(&self.table, &table);
+        let opposite = if table.format() == Format::Text { Format::Parquet } else { Format::Text };
+        let is_directory = self.dest != "-"
+            && (self.dest.ends_with('/')
+                || (named.is_none() && !table.is_one_file())
+                || dest.is_directory()?);
+
+        let bar = progress_bar(table.text_size());
+        let advanced = bar.clone();
+        let mut conversion =
+            Conversion::new(table, self.to.map(Format::from).or(named).unwrap_or(opposite))
+                .with_file_size(self.file_size)
+                .with_overwrite(self.overwrite)
+                .with_progress(move |bytes| advanced.inc(bytes));
+        if let Some(compression) = self.compression {
+            conversion = conversion.with_compression(compression.into());
+        }
+        if let Some(rejects) = &self.rejects {
+            conversion = conversion.with_rejects(Location::parse(rejects)?);
+        }
+        let summary =
+            if is_directory { conversion.to_directory(&dest) } else { conversion.to_file(&dest) };
         bar.finish_and_clear();
-        let (summary, seconds) = (summary?, start.elapsed().as_secs_f64());
-        report::losses(&summary.losses);
-        say(format_args!(
-            "{}, {} read, {} written in {seconds:.2} s ({}/s)",
-            counted(summary.rows, "row"),
-            DecimalBytes(summary.bytes_read),
-            DecimalBytes(summary.bytes_written),
-            DecimalBytes((summary.bytes_read as f64 / seconds) as u64),
-        ));
+        report_summary(&summary?, is_directory, start.elapsed().as_secs_f64());
         Ok(())
     }
+}
+
+fn report_summary(summary: &Summary, is_directory: bool, seconds: f64) {
+    report::losses(&summary.losses);
+    if summary.files_kept > 0 {
+        say(format_args!("kept {} from an earlier run", counted(summary.files_kept, "file")));
+    }
+    say(format_args!(
+        "{}, {} read, {} written{} in {seconds:.2} s ({}/s)",
+        counted(summary.rows, "row"),
+        DecimalBytes(summary.bytes_read),
+        DecimalBytes(summary.bytes_written),
+        if is_directory {
+            format!(" to {}", counted(summary.files, "file"))
+        } else {
+            String::new()
+        },
+        DecimalBytes((summary.bytes_read as f64 / seconds) as u64),
+    ));
+}
+
+/// A number of bytes, where K, M and G are powers of 1,024 as they are in Hadoop.
+fn size(text: &str) -> Result<u64, &'static str> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let power = ["", "K", "M", "G"]
+        .iter()
+        .position(|known| *known == unit.to_uppercase().trim_end_matches(['I', 'B']));
+    let bytes = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .zip(power)
+        .map(|(number, power)| number * 1024f64.powi(power as i32));
+    bytes
+        .filter(|&bytes| bytes >= 1024.0)
+        .map(|bytes| bytes as u64)
+        .ok_or("expected a size of 1KB or more, such as 128MB")
 }
 
 /// Draws only on a terminal.

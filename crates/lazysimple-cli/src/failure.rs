@@ -10,7 +10,11 @@ use lazysimple::{ErrorKind, SchemaError};
 
 use crate::report::say;
 
+pub const STANDARD_OUTPUT: &str = "standard output";
+
 pub enum Failure {
+    /// A check found losses, and has printed them.
+    Losses,
     Usage(String),
     /// Bad data or failed I/O.
     Data(String),
@@ -42,6 +46,7 @@ impl Failure {
         let (message, status) = match self {
             Self::Usage(message) => (message, 2),
             Self::Data(message) => (message, 1),
+            Self::Losses => return ExitCode::FAILURE,
             Self::OutputClosed => return ExitCode::SUCCESS,
         };
         say(message);
@@ -62,6 +67,13 @@ impl From<lazysimple_table::Error> for Failure {
     fn from(error: lazysimple_table::Error) -> Self {
         match error {
             lazysimple_table::Error::Text(error) => error.into(),
+            lazysimple_table::Error::Usage(_) => Self::usage(error),
+            lazysimple_table::Error::Arrow(ArrowError::IoError(_, source)) => source.into(),
+            lazysimple_table::Error::Io { location, source }
+                if location == STANDARD_OUTPUT && source.kind() == io::ErrorKind::BrokenPipe =>
+            {
+                Self::OutputClosed
+            }
             other => Self::data(other),
         }
     }
@@ -69,11 +81,7 @@ impl From<lazysimple_table::Error> for Failure {
 
 impl From<ArrowError> for Failure {
     fn from(error: ArrowError) -> Self {
-        match (lazysimple::Error::from_arrow(&error).cloned(), error) {
-            (Some(ours), _) => ours.into(),
-            (None, ArrowError::IoError(_, error)) => error.into(),
-            (None, other) => Self::data(other),
-        }
+        lazysimple_table::Error::from(error).into()
     }
 }
 

@@ -1,11 +1,12 @@
 //! The `lazysimple` command: arguments and display only.
 
 mod cat;
+mod check;
 mod convert;
 mod failure;
-mod format;
 mod report;
-mod source;
+mod schema;
+mod table;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -17,7 +18,7 @@ use failure::Failure;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Read Hive text tables (LazySimpleSerDe) and convert them to Parquet.
+/// Read, check and convert Hive text tables (LazySimpleSerDe).
 ///
 /// Exit status: 0 done, 1 bad data or failed I/O, 2 bad usage.
 #[derive(Parser)]
@@ -35,8 +36,13 @@ struct Cli {
 enum Command {
     /// Print a table's rows
     Cat(cat::Cat),
-    /// Convert a table to Parquet
+    /// Convert a table to Parquet, Arrow or Hive text
     Convert(convert::Convert),
+    /// Report what Hive would lose in a table, and where; exits with 1 if anything
+    Check(check::Check),
+    /// Show a table's definition, or propose one
+    #[command(subcommand)]
+    Schema(schema::Schema),
 }
 
 fn run(cli: Cli) -> Result<(), Failure> {
@@ -49,6 +55,8 @@ fn run(cli: Cli) -> Result<(), Failure> {
     match cli.command {
         Command::Cat(cat) => cat.run(),
         Command::Convert(convert) => convert.run(),
+        Command::Check(check) => check.run(),
+        Command::Schema(schema) => schema.run(),
     }
 }
 

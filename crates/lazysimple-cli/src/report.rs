@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use indicatif::HumanCount;
 use lazysimple::{Losses, Printable};
+use lazysimple_table::{Format, Table};
 
 /// Unlike `eprintln!`, this does not panic when standard error is closed.
 pub fn say(message: impl Display) {
@@ -27,5 +28,12 @@ pub fn losses(losses: &Losses) {
     }
     if losses.blank_lines() > 0 {
         say(format_args!("skipped {}", counted(losses.blank_lines(), "blank line")));
+    }
+}
+
+/// Says so if the table's columns are a guess.
+pub fn inferred(arguments: &crate::table::TableArgs, table: &Table) {
+    if !arguments.has_columns() && table.format() == Format::Text {
+        say("no schema was given, so one was inferred; `lazysimple schema infer` prints it");
     }
 }

@@ -28,6 +28,33 @@ pub fn is_union(field: &Field) -> bool {
     field.metadata().get(HIVE_TYPE_KEY).is_some_and(|mark| mark == UNION_MARK)
 }
 
+/// The Hive type of an Arrow field, if it has one.
+pub fn from_arrow(field: &Field) -> Option<HiveType> {
+    let boxed = |field: &Field| from_arrow(field).map(Box::new);
+    Some(match field.data_type() {
+        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
+            HiveType::Array(boxed(item)?)
+        }
+        DataType::Map(entry, _) => match entry.data_type() {
+            DataType::Struct(entry) => HiveType::Map(boxed(entry.first()?)?, boxed(entry.get(1)?)?),
+            _ => return None,
+        },
+        DataType::Struct(fields) if is_union(field) => HiveType::Union(
+            fields.iter().skip(1).map(|field| from_arrow(field)).collect::<Option<_>>()?,
+        ),
+        DataType::Struct(fields) => HiveType::Struct(
+            fields
+                .iter()
+                .map(|field| Some(Column::new(field.name(), from_arrow(field)?)))
+                .collect::<Option<_>>()?,
+        ),
+        DataType::Union(fields, _) => HiveType::Union(
+            fields.iter().map(|(_, field)| from_arrow(field)).collect::<Option<_>>()?,
+        ),
+        other => declared_type(field).or_else(|| primitive_type(other))?,
+    })
+}
+
 /// The narrowest Hive type that holds every value of a primitive Arrow type.
 pub fn primitive_type(data_type: &DataType) -> Option<HiveType> {
     Some(match data_type {

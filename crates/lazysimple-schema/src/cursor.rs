@@ -15,11 +15,13 @@ pub(crate) struct Cursor<'a> {
     position: usize,
     /// The end of the last token taken.
     taken: usize,
+    /// As in Trino: a backslash in a string is an ordinary character.
+    pub has_standard_strings: bool,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Self {
-        let mut cursor = Self { text, position: 0, taken: 0 };
+        let mut cursor = Self { text, position: 0, taken: 0, has_standard_strings: false };
         cursor.advance(0);
         cursor
     }
@@ -137,8 +139,82 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// A string literal, with Hive's escapes decoded.
+    /// `a.b.c`. Old Hive prints the whole of it inside one pair of backticks.
+    pub fn qualified_name(&mut self) -> Result<Vec<String>> {
+        let mut parts = Vec::new();
+        loop {
+            // A script's variable, such as `${db}`, stands for itself.
+            let variable = self
+                .rest()
+                .strip_prefix("${")
+                .and_then(|rest| rest.find('}'))
+                .map(|end| &self.rest()[..end + 3]);
+            let part = variable
+                .inspect(|variable| self.advance(variable.len()))
+                .map_or_else(|| self.name(), |variable| Ok(variable.to_owned()))?;
+            parts.extend(part.split('.').map(str::to_owned));
+            if !self.eat(".") {
+                return Ok(parts);
+            }
+        }
+    }
+
+    /// Passes over a word, a quoted text, a symbol, or brackets with all that is in them.
+    pub fn skip_token(&mut self) {
+        let mut depth = 0usize;
+        while let Some(first) = self.rest().chars().next() {
+            let is_skipped = match first {
+                '\'' | '"' => self.string().is_ok(),
+                '`' => self.doubled_quotes(first).is_ok(),
+                _ => false,
+            };
+            if !is_skipped {
+                self.advance(self.peek_word().len().max(first.len_utf8()));
+            }
+            depth = (depth + usize::from("([".contains(first)))
+                .saturating_sub(")]".contains(first).into());
+            if depth == 0 || self.rest().starts_with(';') {
+                return;
+            }
+        }
+    }
+
+    /// A string literal, with its escapes decoded. Literals that follow each other are one.
     pub fn string(&mut self) -> Result<String> {
+        if self.has_standard_strings {
+            return self.standard_string();
+        }
+        let mut text = self.hive_string()?;
+        while self.position == self.taken && self.rest().starts_with(['\'', '"']) {
+            text += &self.hive_string()?;
+        }
+        Ok(text)
+    }
+
+    /// `'it''s'`, or `U&'\001F'`.
+    fn standard_string(&mut self) -> Result<String> {
+        let (start, has_escapes) = (self.position, self.eat("u &"));
+        let Some(quote @ ('\'' | '"')) = self.rest().chars().next() else {
+            return Err(self.expected("a string in quotes"));
+        };
+        let raw = self.doubled_quotes(quote)?;
+        let (mut text, mut rest) = (String::new(), &*raw);
+        while let Some((before, escape)) = rest.split_once('\\').filter(|_| has_escapes) {
+            let (c, length) = match escape.chars().next() {
+                Some('\\') => (Some('\\'), 1),
+                Some('+') => (code(escape.get(1..7), 16), 7),
+                _ => (code(escape.get(..4), 16), 4),
+            };
+            text.push_str(before);
+            text.push(
+                c.ok_or_else(|| self.error_since(start, "this string has a bad Unicode escape"))?,
+            );
+            rest = &escape[length..];
+        }
+        Ok(text + rest)
+    }
+
+    fn hive_string(&mut self) -> Result<String> {
         let Some(quote @ ('\'' | '"')) = self.rest().chars().next() else {
             return Err(self.expected("a string in quotes"));
         };
@@ -194,13 +270,15 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// The character with this number.
+fn code(digits: Option<&str>, radix: u32) -> Option<char> {
+    let digits = digits.filter(|digits| digits.chars().all(|c| c.is_digit(radix)))?;
+    char::from_u32(u32::from_str_radix(digits, radix).ok()?)
+}
+
 /// Decodes what follows a backslash, as `BaseSemanticAnalyzer.unescapeSQLString` does, and
 /// returns the text after it.
 fn unescape<'a>(escape: &'a str, text: &mut String) -> &'a str {
-    let code = |digits: Option<&str>, radix| {
-        let digits = digits.filter(|digits| digits.chars().all(|c| c.is_digit(radix)))?;
-        char::from_u32(u32::from_str_radix(digits, radix).ok()?)
-    };
     if let Some(c) = code(escape.strip_prefix('u').and_then(|hex| hex.get(..4)), 16) {
         text.push(c);
         return &escape[5..];

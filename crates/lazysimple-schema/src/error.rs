@@ -33,4 +33,4 @@ impl SchemaError {
     }
 }
 
-pub(crate) type Result<T> = std::result::Result<T, SchemaError>;
+pub(crate) type Result<T, E = SchemaError> = std::result::Result<T, E>;

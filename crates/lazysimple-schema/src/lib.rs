@@ -1,4 +1,4 @@
-//! Hive's types as text, as a tree and as Arrow fields.
+//! Hive's types and table definitions: as text, as a tree and as Arrow fields.
 //!
 //! ```
 //! use arrow_schema::{DataType, TimeUnit};
@@ -11,11 +11,16 @@
 
 mod arrow;
 mod cursor;
+mod ddl;
 mod error;
+mod glue;
 mod parse;
+mod table;
 mod types;
 
-pub use arrow::{HIVE_TYPE_KEY, declared_type, is_union, primitive_type, to_arrow};
+pub use arrow::{HIVE_TYPE_KEY, declared_type, from_arrow, is_union, primitive_type, to_arrow};
+pub use ddl::Storage;
 pub use error::SchemaError;
 pub use parse::{parse_columns, parse_type};
+pub use table::{LAZY_SIMPLE_SERDE, MULTI_DELIMIT_SERDE, SERDE_KEY, TableDefinition};
 pub use types::{Column, HiveType, MAX_LEVELS};

@@ -39,10 +39,17 @@ pub fn parse_columns(text: &str) -> Result<Vec<Column>> {
 #[derive(Default)]
 pub(crate) struct Names(HashSet<String>);
 
+impl Names {
+    /// Says whether the name is new.
+    pub fn insert(&mut self, name: &str) -> bool {
+        self.0.insert(name.to_lowercase())
+    }
+}
+
 pub(crate) fn column(cursor: &mut Cursor, names: &mut Names, depth: usize) -> Result<Column> {
     let start = cursor.position();
-    let name = field_name(cursor)?;
-    if !names.0.insert(name.to_lowercase()) {
+    let name = if depth > 0 { field_name(cursor)? } else { cursor.name()? };
+    if !names.insert(&name) {
         let message = format!("the name `{}` is used twice", name.escape_debug());
         return Err(cursor.error_since(start, message));
     }
@@ -128,7 +135,10 @@ fn primitive(cursor: &mut Cursor, name: &str, start: usize) -> Result<HiveType> 
         "smallint" => HiveType::SmallInt,
         "int" | "integer" => HiveType::Int,
         "bigint" => HiveType::BigInt,
-        "float" | "real" => HiveType::Float,
+        "float" => HiveType::Float,
+        // Trino's REAL is a float, and Impala's a double.
+        "real" if cursor.has_standard_strings => HiveType::Float,
+        "real" => HiveType::Double,
         "double" => {
             cursor.eat("precision");
             HiveType::Double

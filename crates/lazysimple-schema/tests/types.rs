@@ -14,7 +14,7 @@ fn types_print_as_hive_does() {
         ("struct<a : int comment 'x>y', `b``c`:date>", "struct<a:int,`b``c`:date>"),
         ("struct<user-id:int,first name:string>", "struct<`user-id`:int,`first name`:string>"),
         ("uniontype<int,struct<a:int>>", "uniontype<int,struct<a:int>>"),
-        ("row(a varchar, \"b c\" array(real))", "struct<a:string,`b c`:array<float>>"),
+        ("row(a varchar, \"b c\" array(real))", "struct<a:string,`b c`:array<double>>"),
     ] {
         let parsed = parse_type(text).unwrap();
         assert_eq!(parsed.to_string(), printed);

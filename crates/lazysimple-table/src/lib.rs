@@ -1,19 +1,42 @@
-//! Converts Hive text to Parquet.
+//! Hive text tables in directories and on S3: listing, partitions, reading, checks and conversion.
 //!
 //! ```
-//! use lazysimple::driver::Input;
-//! use lazysimple_table::ToParquet;
+//! use lazysimple_schema::TableDefinition;
+//! use lazysimple_table::{Conversion, Format, TableBuilder};
 //!
-//! let schema = lazysimple::schema("id bigint, tags array<string>")?;
 //! let folder = tempfile::tempdir()?;
-//! let summary = ToParquet::new(schema).convert(Input::new(&b"1\x01a\x02b\n"[..]), folder.path().join("t.parquet"))?;
+//! let (source, dest) = (folder.path().join("orders"), folder.path().join("out"));
+//! std::fs::create_dir_all(source.join("day=2024-05-01"))?;
+//! std::fs::write(source.join("day=2024-05-01/000000_0"), "1\x01a\x02b\n")?;
+//!
+//! let ddl = "CREATE TABLE orders (id bigint, tags array<string>) PARTITIONED BY (day date)";
+//! let table = TableBuilder::new(source.into()).with_definition(TableDefinition::parse(ddl, None)?).open()?;
+//! let summary = Conversion::new(table, Format::Parquet).to_directory(&dest.clone().into())?;
 //! assert_eq!(summary.rows, 1);
+//! assert!(dest.join("day=2024-05-01/part-00000.parquet").exists());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod builder;
+mod check;
+mod columnar;
+mod convert;
 mod error;
-mod output;
+mod leaves;
+mod listing;
 mod parquet;
+mod partition;
+mod read;
+mod split;
+mod store;
+mod table;
 
+pub use builder::TableBuilder;
+pub use check::{Hint, HintKind, Report};
+pub use convert::{Compression, Conversion, Summary};
 pub use error::{Error, Result};
-pub use parquet::{Codec, Summary, ToParquet};
+pub use partition::PartitionFilter;
+pub use read::TableBatches;
+pub use split::{Part, Split};
+pub use store::Location;
+pub use table::{Format, Table};

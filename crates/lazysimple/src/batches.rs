@@ -35,6 +35,7 @@ pub struct Batches<I> {
     rows_left: usize,
     losses: Losses,
     bytes: u64,
+    tag: usize,
 }
 
 impl<I: Iterator<Item = Run>> Batches<I> {
@@ -93,12 +94,23 @@ impl<I: Iterator<Item = Run>> Batches<I> {
             rows_left: usize::MAX,
             losses,
             bytes: 0,
+            tag: 0,
         }
     }
 
     /// What the batches given so far have lost. In `strict` mode that is only what was allowed.
     pub fn losses(&self) -> &Losses {
         &self.losses
+    }
+
+    /// As [`Self::losses`], and starts the counts afresh.
+    pub fn take_losses(&mut self) -> Losses {
+        std::mem::take(&mut self.losses)
+    }
+
+    /// The tag of the [`Run`] that the last batch came from.
+    pub fn tag(&self) -> usize {
+        self.tag
     }
 
     /// The bytes of text behind the batches given so far.
@@ -126,7 +138,7 @@ impl<I: Iterator<Item = Run>> Iterator for Batches<I> {
 
     fn next(&mut self) -> Option<Self::Item> {
         while self.rows_left > 0 {
-            let Step { mut batch, tally, bytes } = match self.next_step()? {
+            let Step { mut batch, tally, bytes, tag } = match self.next_step()? {
                 Ok(step) => step,
                 Err(error) => {
                     self.end();
@@ -134,7 +146,7 @@ impl<I: Iterator<Item = Run>> Iterator for Batches<I> {
                 }
             };
             tally.record(self.rows_left, &mut self.losses);
-            self.bytes += bytes;
+            (self.bytes, self.tag) = (self.bytes + bytes, tag);
             if batch.num_rows() >= self.rows_left {
                 batch = batch.slice(0, self.rows_left);
                 self.end();

@@ -18,11 +18,11 @@ pub(crate) fn ragged(
     options: &Options,
 ) -> Error {
     let found = count(fields(row, options).count());
-    let this_row = format!("this row: {}", quote(row));
+    let this_row = format!("this row: {}", quote(&options.recoding.with_delimiters(row)));
     let error = |message| Error::new(Flaw::Ragged.kind(), message).with_text(row);
     match first.filter(|first| first.fields > 1 || columns == 1) {
         Some(first) => error(format!("the row has {found}, but the first row has {}", first.fields)).with_notes([
-            format!("line {}: {}", first.line, quote(&first.text)),
+            format!("line {}: {}", first.line, quote(&options.recoding.with_delimiters(&first.text))),
             this_row,
             "a line break or a delimiter inside a string breaks a row like this; either row may be the broken one".to_owned(),
         ]),
@@ -73,10 +73,7 @@ pub(crate) fn first_row_hint(
     options: &Options,
 ) -> Option<String> {
     let other_format = match first.text[..] {
-        [b'P', b'A', b'R', b'1', ..] => Some("Parquet"),
         [b'O', b'R', b'C'] | [b'O', b'R', b'C', ..=0x1f, ..] => Some("ORC"),
-        [b'S', b'E', b'Q', ..=0x1f, ..] => Some("a SequenceFile"),
-        [b'O', b'b', b'j', 1, ..] => Some("Avro"),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
             Some("UTF-16, in which Hive cannot find line ends; save it as UTF-8")
         }
@@ -86,17 +83,13 @@ pub(crate) fn first_row_hint(
         return Some(format!("the file seems to be {format}"));
     }
     if first.fields == 1 && columns > 1 {
-        let occurrences = |byte| memchr::memchr_iter(byte, &first.text).count();
-        let candidates = b"\x01\t,|;\x1f\xfe~".iter().filter(|&&byte| occurrences(byte) > 0);
-        return Some(
-            match candidates.min_by_key(|&&byte| occurrences(byte).abs_diff(columns - 1)) {
-                Some(&byte) => format!(
-                    "the file seems to use another delimiter: try `--delimiter '{}'`",
-                    Printable(&[byte])
-                ),
-                None => format!("if the line is a title, `--skip-header {}` skips it", first.line),
-            },
-        );
+        return Some(match first.other_delimiter(columns) {
+            Some(byte) => format!(
+                "the file seems to use another delimiter: try `--delimiter '{}'`",
+                Printable(&[byte])
+            ),
+            None => format!("if the line is a title, `--skip-header {}` skips it", first.line),
+        });
     }
     let is_quoted = |field: &[u8]| field.starts_with(b"\"");
     if fields(&first.text, options).any(is_quoted) {

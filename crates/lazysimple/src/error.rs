@@ -19,6 +19,8 @@ pub enum ErrorKind {
     Loss(LossKind),
     /// The first row holds the column names.
     Header,
+    /// The file is plainly something other than text.
+    Format,
     /// A NULL in a field that is not nullable.
     Null,
     /// A record or a batch is past a limit of size.
@@ -124,6 +126,11 @@ impl Error {
         }
     }
 
+    /// Names the file that the error is about.
+    pub fn with_file(self, name: &str) -> Self {
+        self.in_file(Some(&name.into()))
+    }
+
     pub(crate) fn in_file(mut self, file: Option<&Arc<str>>) -> Self {
         self.0.file = file.cloned();
         self
@@ -131,6 +138,11 @@ impl Error {
 
     pub(crate) fn at_line(mut self, line: Option<u64>) -> Self {
         self.0.line = line;
+        self
+    }
+
+    pub(crate) fn without_place(mut self) -> Self {
+        (self.0.line, self.0.offset) = (None, None);
         self
     }
 

@@ -44,6 +44,8 @@ pub(crate) enum Flaw {
     NoHeaderWritten,
     UnreadLineEnd,
     HugeRow,
+    HasDelimiterText,
+    NotInCharset,
 }
 
 impl Flaw {
@@ -60,6 +62,7 @@ impl Flaw {
             | Self::DroppedKey
             | Self::NoHeaderWritten
             | Self::UnreadLineEnd
+            | Self::HasDelimiterText
             | Self::HugeRow => LossKind::Ambiguous,
             Self::Ragged => LossKind::Ragged,
             Self::Surplus => LossKind::Surplus,
@@ -70,7 +73,7 @@ impl Flaw {
             | Self::FinerThanUnit
             | Self::BelowMillisecond => LossKind::Precision,
             Self::TooLong => LossKind::Length,
-            Self::NotUtf8 => LossKind::Encoding,
+            Self::NotUtf8 | Self::NotInCharset => LossKind::Encoding,
             Self::NullKey | Self::RepeatedKey => LossKind::MapKey,
             Self::Unparsable
             | Self::OutOfRange
@@ -113,7 +116,11 @@ impl Flaw {
             Self::StrayBits => format!("{found} has stray bits at the end of its base64"),
             Self::WrongSize => format!("{found} does not have the fixed size of its type"),
             Self::TooLong => format!("{found} is longer than {type_name}"),
-            Self::NotUtf8 => format!("{found} is not valid UTF-8"),
+            Self::NotUtf8 => format!("{found} has bytes that are not valid in the table's charset"),
+            Self::NotInCharset => format!("{found} has a character that the table's charset lacks"),
+            Self::HasDelimiterText => {
+                format!("{found} has a value that holds the field delimiter, or runs into it")
+            }
             Self::MalformedUnion => format!("{found} is not a union's tag, separator and value"),
             Self::NoKeySeparator => {
                 format!("the map entry {found} has no separator between key and value")
@@ -176,7 +183,7 @@ impl Flaw {
             Self::NotBase64 | Self::StrayBits => {
                 "for raw bytes, use `--property hive.serialization.decode.binary.as.base64=false`"
             }
-            Self::NotUtf8 => "if the file is in another charset, name it with `--encoding`",
+            Self::NotUtf8 => "the default is UTF-8; name another charset with `--encoding`",
             Self::NoKeySeparator => "check the table's `mapkey.delim` and `collection.delim`",
             Self::HasSeparator => {
                 "an escape character, such as `--escape '\\'`, protects strings; other types need another delimiter"

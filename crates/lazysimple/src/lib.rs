@@ -18,12 +18,14 @@
 //! cause and the option that gets past it. See [`Mode`] and [`LossKind`].
 
 mod batches;
+mod codec;
 mod decode;
 mod diagnose;
 mod dictionary;
 mod encode;
 mod error;
 mod flaw;
+mod infer;
 mod input;
 mod keys;
 mod loss;
@@ -33,12 +35,15 @@ mod pipeline;
 mod plan;
 mod properties;
 mod reader;
+mod recode;
 mod row;
 mod run_reader;
 mod value;
+mod value_text;
 mod writer;
 
 pub use batches::Batches;
+pub use codec::Codec;
 pub use error::{Error, ErrorKind, Printable, Result};
 pub use lazysimple_schema::SchemaError;
 pub use loss::{LossCount, LossKind, Losses, Mode};
@@ -56,10 +61,14 @@ pub use writer::LazySimpleWriter;
 /// [`Decoder`](driver::Decoder) turns chunks into batches, and a [`Pipeline`](driver::Pipeline)
 /// does such jobs in parallel and in order.
 pub mod driver {
+    pub use crate::codec::Decompressor;
     pub use crate::decode::Decoder;
     pub use crate::dictionary::dictionary_encode;
     pub use crate::encode::Encoder;
-    pub use crate::input::{Chunk, Input, InputRuns, MAX_RECORD_BYTES, ReadAt, Run, Splitter};
+    pub use crate::infer::infer;
+    pub use crate::input::{
+        Chunk, FirstRow, Input, InputRuns, MAX_RECORD_BYTES, RangeReader, ReadAt, Run, Splitter,
+    };
     pub use crate::pipeline::Pipeline;
     pub use crate::reader::DEFAULT_RUN_BYTES;
     pub use crate::run_reader::RunReader;

@@ -141,6 +141,7 @@ pub struct LossCount {
 pub struct Losses {
     counts: BTreeMap<(Arc<str>, LossKind), LossCount>,
     pub(crate) blank_lines: u64,
+    pub(crate) rejects: Vec<u8>,
 }
 
 impl Losses {
@@ -164,9 +165,21 @@ impl Losses {
         self.blank_lines
     }
 
+    /// Takes the raw records that lost something, each with its line end, if
+    /// [`Options::with_rejects`](crate::Options::with_rejects) asked for them.
+    pub fn take_rejects(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.rejects)
+    }
+
+    /// Adds a count that was kept from earlier work.
+    pub fn add_count(&mut self, column: &str, kind: LossKind, count: u64) {
+        self.add(column.into(), kind, count, []);
+    }
+
     /// Adds the losses of what was read or written after these.
     pub fn merge(&mut self, later: Self) {
         self.blank_lines += later.blank_lines;
+        self.rejects.extend(later.rejects);
         for ((column, kind), LossCount { count, examples }) in later.counts {
             self.add(column, kind, count, examples);
         }

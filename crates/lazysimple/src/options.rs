@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::Terminator;
 use crate::loss::{LossKind, Mode, Policy};
+use crate::recode::{Charset, FIELD_MARK, Recoding};
 use crate::value::{Formats, Zone};
 
 /// Hive's limit, `hive.file.max.footer`.
@@ -65,6 +66,8 @@ pub struct Options {
     pub(crate) line_delimiter: Option<u8>,
     pub(crate) extended_booleans: bool,
     pub(crate) policy: Policy,
+    pub(crate) recoding: Recoding,
+    pub(crate) keeps_rejects: bool,
 }
 
 impl Default for Options {
@@ -87,6 +90,8 @@ impl Default for Options {
             line_delimiter: None,
             extended_booleans: false,
             policy: Policy::default(),
+            recoding: Recoding::default(),
+            keeps_rejects: false,
         }
     }
 }
@@ -117,7 +122,31 @@ impl Options {
 
     /// Sets the byte between the fields of a row: `field.delim`, by default `\x01`.
     pub fn with_field_delimiter(mut self, delimiter: u8) -> Self {
-        self.delimiters[0] = delimiter;
+        (self.delimiters[0], self.recoding.delimiter) = (delimiter, None);
+        self
+    }
+
+    /// Sets a field delimiter of any length, as `MultiDelimitSerDe` has. It is matched from the
+    /// left, and no escape protects it.
+    pub fn with_multi_delimiter(mut self, delimiter: &str) -> Result<Self> {
+        if delimiter.is_empty() {
+            return Err(Error::new(ErrorKind::Options, "MultiDelimitSerDe needs a field.delim"));
+        }
+        (self.delimiters[0], self.recoding.delimiter) = (FIELD_MARK, Some(delimiter.into()));
+        Ok(self)
+    }
+
+    /// Sets the charset of the text, by its Java name: `serialization.encoding`, by default UTF-8.
+    pub fn with_encoding(mut self, name: &str) -> Result<Self> {
+        self.recoding.charset = Charset::named(name)?.map(Arc::new);
+        Ok(self)
+    }
+
+    /// Has reading keep the raw records that lost something, for [`Losses::take_rejects`].
+    ///
+    /// [`Losses::take_rejects`]: crate::Losses::take_rejects
+    pub fn with_rejects(mut self, keep: bool) -> Self {
+        self.keeps_rejects = keep;
         self
     }
 
@@ -234,6 +263,19 @@ impl Options {
         self
     }
 
+    /// The mode, and the kinds of loss that it and [`Self::with_allowed`] allow.
+    pub fn policy(&self) -> (Mode, Vec<LossKind>) {
+        (
+            self.policy.mode,
+            LossKind::ALL.into_iter().filter(|&kind| self.policy.allows(kind)).collect(),
+        )
+    }
+
+    /// The dialect.
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
     /// The separator of a nesting level, if these options make that level available.
     #[inline]
     pub fn separator(&self, level: usize) -> Option<u8> {
@@ -276,18 +318,32 @@ impl Options {
     /// of this level or an outer one has already been taken as that.
     #[inline]
     pub(crate) fn escape_at(&self, level: usize) -> Option<u8> {
-        self.escape.filter(|&escape| (0..=level).all(|outer| self.separator(outer) != Some(escape)))
+        self.escape
+            .filter(|_| level > 0 || self.recoding.delimiter.is_none())
+            .filter(|&escape| (0..=level).all(|outer| self.separator(outer) != Some(escape)))
     }
 
     /// Refuses options that contradict each other.
     pub(crate) fn check(&self) -> Result<()> {
-        match self.escape {
-            Some(escape) if self.terminator.last_byte() == escape => Err(Error::new(
-                ErrorKind::Options,
-                "the record delimiter cannot end in the escape character",
-            )),
-            _ => Ok(()),
-        }
+        let Recoding { charset, delimiter } = &self.recoding;
+        let problem = if self.escape == Some(self.terminator.last_byte()) {
+            "the record delimiter cannot end in the escape character"
+        } else if delimiter.is_some() && self.takes_rest {
+            "MultiDelimitSerDe does not support serialization.last.column.takes.rest"
+        } else if delimiter.is_some()
+            && (self.nesting == Nesting::Additional
+                || !self.delimiters[1..].is_ascii()
+                || self.escape.is_some_and(|escape| !escape.is_ascii()))
+        {
+            "with MultiDelimitSerDe, the other separators and the escape character must be ASCII"
+        } else if charset.is_some() && !self.terminator.is_ascii() {
+            "with serialization.encoding, textinputformat.record.delimiter must be ASCII"
+        } else if charset.as_ref().is_some_and(|charset| charset.is_utf16()) && !self.is_hive() {
+            "Hive cuts lines before it converts them, which breaks UTF-16; convert the file to UTF-8"
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::Options, problem))
     }
 
     #[inline(always)]
@@ -302,9 +358,13 @@ impl Options {
         self.base64 && self.dialect == Dialect::Hive
     }
 
-    /// Hive's serde writes base64 whatever the property says.
+    /// Whatever the property says, `LazySimpleSerDe` writes base64 and `MultiDelimitSerDe` does not.
     pub(crate) fn writes_base64(&self) -> bool {
-        self.reads_base64() || (self.is_hive() && self.dialect == Dialect::Hive)
+        if self.is_hive() && self.dialect == Dialect::Hive {
+            self.recoding.delimiter.is_none()
+        } else {
+            self.reads_base64()
+        }
     }
 
     #[inline]

@@ -1,6 +1,8 @@
-//! Reads Hive's serde, table and job properties into [`Options`].
+//! Hive's serde, table and job properties, to [`Options`] and back.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+
+use lazysimple_schema::{MULTI_DELIMIT_SERDE, SERDE_KEY};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::{Nesting, Options};
@@ -65,19 +67,92 @@ impl Options {
         {
             options = options.with_local_zone(zone)?;
         }
-        if let Some(charset) = get("serialization.encoding")
-            && !["utf-8", "utf8"].contains(&&*charset.to_ascii_lowercase())
-        {
-            let message =
-                format!("serialization.encoding {charset:?} is not supported, only UTF-8");
-            return Err(Error::new(ErrorKind::Options, message));
+        if let Some(charset) = get("serialization.encoding") {
+            options = options.with_encoding(charset)?;
+        }
+        match get(SERDE_KEY).map(|class| class.rsplit('.').next().unwrap_or(class)) {
+            None | Some("LazySimpleSerDe") => {}
+            Some("MultiDelimitSerDe") => {
+                options = options.with_multi_delimiter(get("field.delim").unwrap_or_default())?
+            }
+            Some(other) => {
+                return Err(Error::new(
+                    ErrorKind::Options,
+                    format!("{SERDE_KEY} {other:?} is not supported"),
+                ));
+            }
         }
         Ok(options)
+    }
+
+    /// The properties that make Hive read this text. The dialect and the policy are not among them.
+    pub fn properties(&self) -> BTreeMap<String, String> {
+        // A digit would be taken for a number, and only a number can say a byte above 127.
+        let byte = |byte: u8| {
+            if byte.is_ascii() && !byte.is_ascii_digit() {
+                char::from(byte).to_string()
+            } else {
+                (byte as i8).to_string()
+            }
+        };
+        let flag = |is_on: bool| is_on.then(|| "true".to_owned());
+        let count = |count: u64| (count > 0).then(|| count.to_string());
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let (multi, formats) =
+            (self.recoding.delimiter.as_deref(), self.timestamp_formats.sources());
+        let properties = [
+            (SERDE_KEY, multi.map(|_| MULTI_DELIMIT_SERDE.to_owned())),
+            ("field.delim", Some(multi.map_or_else(|| byte(self.delimiters[0]), str::to_owned))),
+            ("collection.delim", Some(byte(self.delimiters[1]))),
+            ("colelction.delim", (self.delimiters[1] != 2).then(|| byte(self.delimiters[1]))),
+            ("mapkey.delim", Some(byte(self.delimiters[2]))),
+            ("serialization.null.format", Some(text(&self.null))),
+            ("escape.delim", self.escape.map(byte)),
+            // Hive 2 reads escaped line ends only if it would write them.
+            (
+                "serialization.escape.crlf",
+                flag(self.escape.is_some() && (self.escapes_line_ends || !self.is_hive())),
+            ),
+            ("line.delim", self.line_delimiter.filter(|&delimiter| delimiter != b'\n').map(byte)),
+            ("textinputformat.record.delimiter", self.terminator.custom().map(text)),
+            (
+                "serialization.encoding",
+                self.recoding.charset.as_ref().map(|charset| charset.name.to_string()),
+            ),
+            ("serialization.last.column.takes.rest", flag(self.takes_rest)),
+            ("skip.header.line.count", count(self.header_lines)),
+            ("skip.footer.line.count", count(self.footer_lines as u64)),
+            (
+                "timestamp.formats",
+                (!formats.is_empty()).then(|| {
+                    formats
+                        .iter()
+                        .map(|format| format.replace(',', "\\,"))
+                        .collect::<Vec<_>>()
+                        .join(",")
+                }),
+            ),
+            (
+                "hive.local.time.zone",
+                (&*self.local_zone_name != "UTC").then(|| self.local_zone_name.to_string()),
+            ),
+            (
+                "hive.serialization.decode.binary.as.base64",
+                (!self.base64).then(|| "false".to_owned()),
+            ),
+            ("hive.lazysimple.extended_boolean_literal", flag(self.extended_booleans)),
+            ("hive.serialization.extend.nesting.levels", flag(self.nesting == Nesting::Extended)),
+            (
+                "hive.serialization.extend.additional.nesting.levels",
+                flag(self.nesting == Nesting::Additional),
+            ),
+        ];
+        properties.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
     }
 }
 
 /// `LazyUtils.getByte`: a number from -128 to 127, or else the low byte of the first character.
-fn byte_value(text: &str, default: u8) -> u8 {
+pub(crate) fn byte_value(text: &str, default: u8) -> u8 {
     match text.parse::<i8>() {
         Ok(number) => number as u8,
         Err(_) => text.encode_utf16().next().map_or(default, |unit| unit as u8),

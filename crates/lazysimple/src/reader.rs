@@ -7,6 +7,7 @@ use std::sync::Arc;
 use arrow_schema::SchemaRef;
 
 use crate::batches::Batches;
+use crate::codec::Codec;
 use crate::decode::{DEFAULT_BATCH_SIZE, Decoder};
 use crate::input::{Input, InputRuns};
 use crate::options::Options;
@@ -33,6 +34,7 @@ pub struct LazySimpleReader<R> {
     input: Input<R>,
     schema: SchemaRef,
     options: Options,
+    codec: Codec,
     projection: Option<Vec<usize>>,
     batch_size: usize,
     run_bytes: usize,
@@ -50,6 +52,7 @@ impl<R: Read> LazySimpleReader<R> {
             input: Input::new(source),
             schema,
             options: Options::new(),
+            codec: Codec::None,
             projection: None,
             batch_size: DEFAULT_BATCH_SIZE,
             run_bytes: DEFAULT_RUN_BYTES,
@@ -61,6 +64,12 @@ impl<R: Read> LazySimpleReader<R> {
     /// Sets the table's format and the policy on losses.
     pub fn with_options(mut self, options: Options) -> Self {
         self.options = options;
+        self
+    }
+
+    /// Decompresses the source. Offsets and byte ranges are then those of the decompressed text.
+    pub fn with_codec(mut self, codec: Codec) -> Self {
+        self.codec = codec;
         self
     }
 
@@ -112,7 +121,8 @@ impl<R: Read> LazySimpleReader<R> {
 
     /// Starts reading. An unusable schema or option is the first and only item.
     pub fn batches(self) -> Batches<InputRuns<R>> {
-        let runs = self.input.runs(&self.options, self.run_bytes);
+        let runs =
+            self.input.with_codec(self.codec, self.threads).runs(&self.options, self.run_bytes);
         match Decoder::new(self.schema.clone(), self.options, self.projection.as_deref()) {
             Ok(decoder) => {
                 let decoder =

@@ -24,6 +24,7 @@ pub(crate) struct Step {
     pub batch: RecordBatch,
     pub tally: Tally,
     pub bytes: u64,
+    pub tag: usize,
 }
 
 impl RunReader {
@@ -45,9 +46,9 @@ impl RunReader {
         self.bytes
     }
 
-    /// What the batches given so far have lost.
-    pub fn into_losses(self) -> Losses {
-        self.losses
+    /// What the batches given since the last call have lost.
+    pub fn take_losses(&mut self) -> Losses {
+        std::mem::take(&mut self.losses)
     }
 
     pub(crate) fn into_decoder(self) -> Decoder {
@@ -65,7 +66,7 @@ impl RunReader {
         let mut bytes = 0;
         if let Err(error) = self.fill(&mut bytes) {
             self.is_exhausted = true;
-            let counted = || Some(self.run.count_lines.as_ref()?(error.offset()?)? + 1);
+            let counted = || Some(self.chunk.as_ref()?.count_lines(error.offset()?)? + 1);
             let line = error.line().or_else(counted);
             self.error = Some(error.at_line(line));
         }
@@ -73,7 +74,7 @@ impl RunReader {
         if taken.is_err() {
             (self.is_exhausted, self.error) = (true, None);
         }
-        Some(taken.map(|(batch, tally)| Step { batch, tally, bytes }))
+        Some(taken.map(|(batch, tally)| Step { batch, tally, bytes, tag: self.run.tag }))
     }
 
     fn fill(&mut self, bytes: &mut u64) -> Result<()> {
@@ -81,7 +82,7 @@ impl RunReader {
             // Dropping the last chunk first lets the next have its buffer, which is in the cache.
             self.chunk.take_if(|chunk| chunk.is_empty());
             if self.chunk.is_none() {
-                self.chunk = self.run.chunks.next().transpose()?;
+                self.chunk = self.run.next().transpose()?;
             }
             self.is_exhausted = self.chunk.is_none();
             let Some(chunk) = self.chunk.as_mut().filter(|_| !self.decoder.is_full()) else {
@@ -100,7 +101,7 @@ impl Iterator for RunReader {
 
     fn next(&mut self) -> Option<Result<RecordBatch>> {
         loop {
-            let Step { batch, tally, bytes } = match self.step()? {
+            let Step { batch, tally, bytes, .. } = match self.step()? {
                 Ok(step) => step,
                 Err(error) => return Some(Err(error)),
             };

@@ -5,6 +5,7 @@ use std::io::Write;
 use arrow_array::{Array, RecordBatch, RecordBatchWriter};
 use arrow_schema::{ArrowError, SchemaRef};
 
+use crate::codec::Codec;
 use crate::encode::Encoder;
 use crate::error::{Error, Result};
 use crate::loss::Losses;
@@ -55,6 +56,7 @@ pub struct LazySimpleWriter<W> {
     sink: W,
     schema: SchemaRef,
     options: Options,
+    codec: Codec,
     threads: Option<usize>,
     started: Option<Started>,
     failure: Option<Error>,
@@ -69,6 +71,7 @@ impl<W: Write> LazySimpleWriter<W> {
             sink,
             schema,
             options: Options::new(),
+            codec: Codec::None,
             threads: None,
             started: None,
             failure: None,
@@ -80,6 +83,12 @@ impl<W: Write> LazySimpleWriter<W> {
     /// Sets the table's format and the policy on losses, before anything is written.
     pub fn with_options(mut self, options: Options) -> Self {
         self.options = options;
+        self
+    }
+
+    /// Compresses the text, in parallel, as members that follow each other.
+    pub fn with_codec(mut self, codec: Codec) -> Self {
+        self.codec = codec;
         self
     }
 
@@ -124,6 +133,9 @@ impl<W: Write> LazySimpleWriter<W> {
         self.guarded(Self::drain)?;
         let (rows, mut end) = (self.rows, Vec::new());
         self.start()?.pattern.finish(rows, &mut end);
+        if rows == 0 || !end.is_empty() {
+            compress(self.codec, &mut end)?;
+        }
         self.sink.write_all(&end)?;
         self.sink.flush()?;
         Ok((self.sink, self.losses))
@@ -138,16 +150,18 @@ impl<W: Write> LazySimpleWriter<W> {
     }
 
     fn start(&mut self) -> Result<&mut Started> {
+        let codec = self.codec;
         let started = match self.started.take() {
             Some(started) => started,
             None => Started {
                 pattern: Encoder::new(self.schema.clone(), self.options.clone())?,
-                pipeline: Pipeline::new(self.threads, |mut job: Job| {
+                pipeline: Pipeline::new(self.threads, move |mut job: Job| {
                     let mut losses = Losses::default();
                     job.text.clear();
                     let encoded =
                         job.encoder.encode(&job.rows, job.rows_before, &mut job.text, &mut losses);
-                    (job, encoded.map(|()| losses))
+                    let compressed = encoded.and_then(|()| compress(codec, &mut job.text));
+                    (job, compressed.map(|()| losses))
                 }),
                 idle: Vec::new(),
             },
@@ -181,6 +195,13 @@ impl<W: Write> LazySimpleWriter<W> {
         self.start()?.idle.push((job.encoder, job.text));
         Ok(true)
     }
+}
+
+fn compress(codec: Codec, text: &mut Vec<u8>) -> Result<()> {
+    if codec != Codec::None {
+        codec.compress(&std::mem::take(text), text)?;
+    }
+    Ok(())
 }
 
 impl<W: Write> RecordBatchWriter for LazySimpleWriter<W> {

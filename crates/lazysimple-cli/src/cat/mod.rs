@@ -4,24 +4,22 @@ mod cells;
 mod table;
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{ArrowError, Schema};
 use clap::{Args, ValueEnum};
-use lazysimple::LazySimpleReader;
 use lazysimple::driver::Pipeline;
 
 use crate::failure::Failure;
-use crate::format::FormatArgs;
 use crate::report;
+use crate::table::TableArgs;
 use cells::Cells;
 
 #[derive(Args)]
 pub struct Cat {
-    /// A file of Hive text, or - for standard input
-    source: PathBuf,
+    /// A file, a table's directory, a glob, an s3:// URL, or - [default: the schema's LOCATION]
+    source: Option<String>,
 
     /// How to print the rows
     #[arg(long, value_name = "FORMAT", default_value = "table")]
@@ -36,7 +34,7 @@ pub struct Cat {
     limit: Option<usize>,
 
     #[command(flatten)]
-    format: FormatArgs,
+    table: TableArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -53,21 +51,24 @@ enum Output {
 
 impl Cat {
     pub fn run(self) -> Result<(), Failure> {
-        let (schema, options) = (self.format.schema()?, self.format.options()?);
-        let (file, name) = crate::source::open(&self.source)?;
-        let mut reader =
-            LazySimpleReader::new(file, schema.clone()).with_options(options).with_file_name(name);
-        if let Some(names) = &self.select {
-            reader = reader.with_projection(
+        let builder = self.table.builder(self.source.as_deref(), |options| options)?;
+        let table = builder
+            .with_inferred_rows(self.limit.map_or(usize::MAX, |limit| limit.max(10_000)))
+            .open()?;
+        report::inferred(&self.table, &table);
+        let schema = table.schema();
+        let columns = self
+            .select
+            .map(|names| {
                 names
                     .iter()
                     .map(|name| position(&schema, name.trim()))
-                    .collect::<Result<Vec<_>, _>>()?,
-            );
-        }
-        let mut batches = reader.with_limit(self.limit.unwrap_or(usize::MAX)).batches();
+                    .collect::<Result<Vec<_>, _>>()
+            })
+            .transpose()?;
+        let mut batches = table.read(columns.as_deref(), self.limit)?;
         let printed = print(&mut batches, self.to);
-        report::losses(batches.losses());
+        report::losses(&batches.take_losses());
         printed
     }
 }

@@ -2,12 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::{
-    Array, ArrayRef, FixedSizeListArray, LargeListArray, ListArray, MapArray, RecordBatch,
-    StructArray,
-};
-use arrow_schema::{DataType, Field, FieldRef};
+use arrow_array::RecordBatch;
 use lazysimple::driver::dictionary_encode;
 use parquet::arrow::arrow_writer::{
     ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves,
@@ -19,6 +14,7 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::SchemaDescriptor;
 
 use super::choice::choose;
+use crate::leaves::{leaves, map_leaves, retyped};
 
 pub(super) struct RowGroupEncoder {
     schema: SchemaDescriptor,
@@ -35,10 +31,7 @@ impl RowGroupEncoder {
     pub fn start(&self, sample: &RecordBatch, growth: f64) -> Result<RowGroup> {
         let mut choices = Vec::new();
         for column in sample.columns() {
-            map_leaves(column, &mut |leaf| {
-                choices.push(choose(leaf, growth));
-                leaf.clone()
-            })?;
+            choices.extend(leaves(column)?.iter().map(|leaf| choose(leaf, growth)));
         }
         let mut properties = self.properties.clone().into_builder();
         for (choice, column) in choices.iter().zip(self.schema.columns()) {
@@ -95,60 +88,4 @@ impl RowGroup {
     pub fn finish(self) -> Result<Vec<ArrowColumnChunk>> {
         self.writers.into_iter().map(ArrowColumnWriter::close).collect()
     }
-}
-
-fn retyped(field: &FieldRef, array: &dyn Array) -> FieldRef {
-    Arc::new(Field::clone(field).with_data_type(array.data_type().clone()))
-}
-
-/// Rebuilds an array around other leaves, taking them in the order of Parquet's columns.
-fn map_leaves(
-    array: &ArrayRef,
-    replace: &mut dyn FnMut(&ArrayRef) -> ArrayRef,
-) -> Result<ArrayRef> {
-    Ok(match array.data_type() {
-        DataType::List(_) => {
-            let (item, offsets, items, nulls) = array.as_list::<i32>().clone().into_parts();
-            let items = map_leaves(&items, replace)?;
-            Arc::new(ListArray::try_new(retyped(&item, &items), offsets, items, nulls)?)
-        }
-        DataType::LargeList(_) => {
-            let (item, offsets, items, nulls) = array.as_list::<i64>().clone().into_parts();
-            let items = map_leaves(&items, replace)?;
-            Arc::new(LargeListArray::try_new(retyped(&item, &items), offsets, items, nulls)?)
-        }
-        DataType::FixedSizeList(..) => {
-            let (item, size, items, nulls) = array.as_fixed_size_list().clone().into_parts();
-            let items = map_leaves(&items, replace)?;
-            Arc::new(FixedSizeListArray::try_new_with_length(
-                retyped(&item, &items),
-                size,
-                items,
-                nulls,
-                array.len(),
-            )?)
-        }
-        DataType::Map(..) => {
-            let (entry, offsets, entries, nulls, sorted) = array.as_map().clone().into_parts();
-            let entries = map_leaves(&(Arc::new(entries) as ArrayRef), replace)?;
-            Arc::new(MapArray::try_new(
-                retyped(&entry, &entries),
-                offsets,
-                entries.as_struct().clone(),
-                nulls,
-                sorted,
-            )?)
-        }
-        DataType::Struct(_) => {
-            let (fields, columns, nulls) = array.as_struct().clone().into_parts();
-            let columns = columns
-                .iter()
-                .map(|column| map_leaves(column, replace))
-                .collect::<Result<Vec<_>>>()?;
-            let fields =
-                fields.iter().zip(&columns).map(|(field, column)| retyped(field, column)).collect();
-            Arc::new(StructArray::try_new(fields, columns, nulls)?)
-        }
-        _ => replace(array),
-    })
 }

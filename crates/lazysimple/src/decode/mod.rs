@@ -32,6 +32,7 @@ use crate::input::{Chunk, FirstRow};
 use crate::loss::Losses;
 use crate::options::Options;
 use crate::plan::{self, Leaf, Node, Shape};
+use crate::recode::Recoded;
 use cells::{Block, Finding, ROW};
 use column::{Column, Scratch};
 pub(crate) use kernels::number::{lone_double, lone_integer};
@@ -100,6 +101,7 @@ pub struct Decoder {
     tally: Tally,
     /// The mean length of a row in the last block.
     row_length: usize,
+    recoded: Recoded,
     marks: Marks,
     table: RowTable,
     scratch: Box<Scratch>,
@@ -142,6 +144,7 @@ impl Decoder {
             bytes: 0,
             tally,
             row_length: 0,
+            recoded: Recoded::default(),
             marks,
             table,
             scratch,
@@ -246,7 +249,15 @@ impl Decoder {
         }) {
             return Err(chunk.locate(error, chunk.offset()));
         }
-        let data = chunk.padded(length);
+        let is_recoded = options.recoding.changes(&chunk.text()[..length]);
+        if is_recoded {
+            self.recoded.fill(&chunk.text()[..length], &options.recoding, &options.terminator, PAD);
+        }
+        let data = if is_recoded { &self.recoded.data } else { chunk.padded(length) };
+        // Where a position of the block is in what is left of the chunk.
+        let original = |position: usize, is_boundary| {
+            if is_recoded { self.recoded.original(position, is_boundary) } else { position - PAD }
+        };
 
         let has_special = self.marks.find(data, plan);
         let columns = plan.width;
@@ -257,7 +268,7 @@ impl Decoder {
         let rows = match Rows::uniform(data, tape, expected, most_rows, options, findings) {
             Some(rows) => rows,
             None => {
-                let records = options.terminator.records(&data[..PAD + length], PAD);
+                let records = options.terminator.records(&data[..data.len() - PAD], PAD);
                 let rows;
                 (rows, blank_lines) =
                     self.table.build(tape, records, expected, most_rows, options, findings);
@@ -275,7 +286,15 @@ impl Decoder {
             self.scratch.findings.extend(rows.first_short(plan.width));
         }
 
-        let describe = |finding: &Finding| plan.describe(finding, &block, &self.nodes, chunk);
+        let describe = |finding: &Finding| {
+            plan.describe(
+                finding,
+                &block,
+                &self.nodes,
+                chunk,
+                original(finding.start as usize, false),
+            )
+        };
         let allowed = |finding: &Finding| options.policy.allowed(finding.flaw.kind());
         let findings = &self.scratch.findings;
         let refused = findings
@@ -300,12 +319,27 @@ impl Decoder {
         self.tally.blank_lines.extend(
             blank_lines.iter().filter(|&&row| row <= good_rows).map(|row| (self.rows + row) as u32),
         );
-        let error = refused.map(describe);
+        if options.keeps_rejects {
+            let mut lossy: Vec<_> = findings
+                .iter()
+                .map(|finding| rows.containing(finding.start))
+                .filter(|&row| row < good_rows)
+                .collect();
+            lossy.sort_unstable();
+            lossy.dedup();
+            let record = |row| {
+                options
+                    .terminator
+                    .first_line(&chunk.text()[original(rows.start(row) as usize, false)..])
+            };
+            self.tally.rejects.extend(lossy.into_iter().map(|row| (self.rows + row, record(row))));
+        }
+        let (error, taken) = (refused.map(describe), original(end, true));
 
         self.rows += good_rows;
-        self.bytes += end - PAD;
-        self.row_length = (end - PAD).div_ceil(good_rows.max(1));
-        chunk.advance(end - PAD);
+        self.bytes += taken;
+        self.row_length = taken.div_ceil(good_rows.max(1));
+        chunk.advance(taken);
         if error.is_some() {
             self.columns.iter_mut().for_each(|column| column.truncate(self.rows));
         }
@@ -368,9 +402,9 @@ impl Plan {
         block: &Block,
         nodes: &[Arc<Node>],
         chunk: &Chunk,
+        position: usize,
     ) -> Error {
         let (text, columns) = (block.text(finding.start, finding.length), self.width);
-        let position = finding.start as usize - PAD;
         let offset = chunk.offset() + position as u64;
         let first_row = chunk.first_row().filter(|first| first.offset <= offset);
         let error = match (finding.column, finding.flaw) {

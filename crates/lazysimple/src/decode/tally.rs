@@ -12,6 +12,8 @@ pub(crate) struct Tally {
     entries: HashMap<(usize, LossKind), Entry>,
     /// For each blank line that was skipped, how many rows came before it.
     pub(super) blank_lines: Vec<u32>,
+    /// Rows that lost something, with their raw records.
+    pub(super) rejects: Vec<(usize, Vec<u8>)>,
 }
 
 struct Entry {
@@ -55,13 +57,20 @@ impl Tally {
                 (*key, Entry { path: entry.path.clone(), rows, examples, examples_made: 0 })
             },
         );
-        Self { entries: entries.collect(), blank_lines: std::mem::take(&mut self.blank_lines) }
+        Self {
+            entries: entries.collect(),
+            blank_lines: std::mem::take(&mut self.blank_lines),
+            rejects: std::mem::take(&mut self.rejects),
+        }
     }
 
     /// Adds what lies before row `limit` to `losses`.
     pub fn record(self, limit: usize, losses: &mut Losses) {
         let within = |rows: &[u32]| rows.iter().filter(|&&row| (row as usize) < limit).count();
         losses.blank_lines += within(&self.blank_lines) as u64;
+        losses.rejects.extend(
+            self.rejects.into_iter().filter(|(row, _)| *row < limit).flat_map(|(_, record)| record),
+        );
         for ((_, kind), entry) in self.entries {
             let count = within(&entry.rows);
             if count > 0 {

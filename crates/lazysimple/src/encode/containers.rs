@@ -255,6 +255,16 @@ impl<'a> Block<'a> {
     ) -> Result<Vec<Span>> {
         let (separator, first_finding) = (self.separator(level), self.findings.len());
         let (children, choices) = union_choices(array);
+        if self.rules.options.is_hive()
+            && self.rules.options.recoding.delimiter.is_some()
+            && choices.iter().any(Option::is_some)
+        {
+            return Err(Error::new(
+                ErrorKind::Schema,
+                "Hive's MultiDelimitSerDe cannot write a union",
+            )
+            .in_column(&node.path));
+        }
         let (mut tags, mut values) =
             (vec![self.arena.null(); array.len()], vec![self.arena.null(); array.len()]);
         let mut rows_by_tag = vec![Vec::new(); variants.len()];

@@ -171,6 +171,17 @@ impl Encoder {
             });
             findings.extend(flaw.map(|flaw| Finding { index, node: None, flaw, text }));
         }
+        let text = arena.text_from(rows[0].start);
+        let recoded = options.recoding.changes(text).then(|| {
+            let mut recoded = Vec::with_capacity(text.len());
+            for (index, &text) in rows.iter().enumerate() {
+                let flaw =
+                    options.recoding.write(arena.text(text), &options.terminator, &mut recoded);
+                findings.extend(flaw.map(|flaw| Finding { index, node: None, flaw, text }));
+                recoded.extend_from_slice(line_end);
+            }
+            recoded
+        });
         let mut start = Buffer::default();
         let at_start = (rows_before == 0)
             .then(|| {
@@ -187,17 +198,19 @@ impl Encoder {
         {
             let path = node.map_or_else(Arc::default, |node| node.path.clone());
             let error = || {
-                flaw.error(text, &node.map_or("row".to_owned(), Node::type_name))
-                    .in_column(&path)
-                    .at_row(rows_before + index as u64 + 1)
+                flaw.error(
+                    &options.recoding.with_delimiters(text),
+                    &node.map_or("row".to_owned(), Node::type_name),
+                )
+                .in_column(&path)
+                .at_row(rows_before + index as u64 + 1)
             };
             let kind = options.policy.allowed(flaw.kind()).ok_or_else(error)?;
             losses.note(path.clone(), kind, error);
         }
-        let text = arena.text_from(rows[0].start);
         self.row_length = text.len() / rows.len();
         out.extend_from_slice(start.text());
-        out.extend_from_slice(text);
+        out.extend_from_slice(recoded.as_deref().unwrap_or(text));
         Ok(())
     }
 }

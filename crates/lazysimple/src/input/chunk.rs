@@ -3,23 +3,46 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use arrow_schema::Schema;
+
 use super::Terminator;
 use crate::decode::PAD;
 use crate::error::Error;
 use crate::options::Options;
 
 /// A file's first record that is neither header nor blank. The other rows must be as wide.
-pub(crate) struct FirstRow {
-    pub text: Vec<u8>,
+pub struct FirstRow {
+    /// In UTF-8, with one byte between fields.
+    pub(crate) text: Vec<u8>,
+    /// How many fields it has.
     pub fields: usize,
-    pub offset: u64,
+    /// Its line, from 1.
     pub line: u64,
+    pub(crate) offset: u64,
 }
 
 impl FirstRow {
+    /// Whether it is the names of the schema's columns.
+    pub fn is_header(&self, schema: &Schema, options: &Options) -> bool {
+        crate::diagnose::is_header(
+            &self.text,
+            schema.fields().iter().map(|field| field.name().as_str()),
+            options,
+        )
+    }
+
+    /// If it is one field where the table has several `columns`: the delimiter that it seems to use.
+    pub fn other_delimiter(&self, columns: usize) -> Option<u8> {
+        let occurrences = |byte| memchr::memchr_iter(byte, &self.text).count();
+        let candidates = b"\x01\t,|;\x1f\xfe~"
+            .iter()
+            .filter(|&&byte| self.fields == 1 && columns > 1 && occurrences(byte) > 0);
+        candidates.copied().min_by_key(|&byte| occurrences(byte).abs_diff(columns - 1))
+    }
+
     /// How many fields each row of a table with these `columns` must have. A first row of one
     /// field is itself the odd one out.
-    pub fn expected_fields(first: Option<&Self>, columns: usize) -> usize {
+    pub(crate) fn expected_fields(first: Option<&Self>, columns: usize) -> usize {
         first.map(|row| row.fields).filter(|&fields| fields > 1).unwrap_or(columns)
     }
 }
@@ -29,9 +52,16 @@ pub(crate) fn fields<'a>(
     row: &'a [u8],
     options: &Options,
 ) -> impl Iterator<Item = &'a [u8]> + use<'a> {
-    let (separator, escape) = (options.delimiters[0], options.escape_at(0));
+    pieces(row, options.delimiters[0], options.escape_at(0))
+}
+
+pub(crate) fn pieces(
+    text: &[u8],
+    separator: u8,
+    escape: Option<u8>,
+) -> impl Iterator<Item = &[u8]> {
     let mut is_escaped = false;
-    row.split(move |&byte| {
+    text.split(move |&byte| {
         let is_protected = is_escaped;
         is_escaped = !is_protected && Some(byte) == escape;
         !is_protected && byte == separator
@@ -44,6 +74,7 @@ pub(crate) struct FileHead {
     pub name: Option<Arc<str>>,
     pub terminator: Terminator,
     pub first_row: Option<Arc<FirstRow>>,
+    pub count_lines: Option<Arc<dyn Fn(u64) -> Option<u64> + Send + Sync>>,
 }
 
 /// Buffers go back here, so that reading neither allocates nor clears memory.
@@ -99,8 +130,29 @@ impl Chunk {
         self.offset + self.taken as u64
     }
 
+    /// Whether its last record has a line end. Only a file's last record can lack one.
+    pub fn is_terminated(&self) -> bool {
+        let (text, terminator) = (&self.buffer[self.range.clone()], &self.file.terminator);
+        terminator.bytes().map_or_else(
+            || terminator.last_boundary(text) == text.len(),
+            |ends| text.last().is_none_or(|last| ends.contains(last)),
+        )
+    }
+
+    pub(crate) fn without_first_row(mut self) -> Self {
+        self.file.first_row = None;
+        self
+    }
+
+    /// Counts the lines before an offset, for a chunk that does not know its own. This reads the
+    /// file again.
+    pub(crate) fn count_lines(&self, offset: u64) -> Option<u64> {
+        self.file.count_lines.as_ref()?(offset)
+    }
+
+    /// Its file's first row, unless only blank lines have come so far.
     #[inline]
-    pub(crate) fn first_row(&self) -> Option<&FirstRow> {
+    pub fn first_row(&self) -> Option<&FirstRow> {
         self.file.first_row.as_deref()
     }
 

@@ -11,30 +11,48 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use chunk::Chunk;
-pub(crate) use chunk::{FirstRow, fields};
-pub use positional::ReadAt;
+pub use chunk::{Chunk, FirstRow};
+pub(crate) use chunk::{fields, pieces};
+pub use positional::{RangeReader, ReadAt};
 pub(crate) use splitter::BOM;
 pub use splitter::{MAX_RECORD_BYTES, Splitter};
 pub(crate) use terminator::Terminator;
 
+use crate::codec::{Codec, Decompressor};
 use crate::error::Result;
 use crate::options::Options;
 use chunk::BufferPool;
-use positional::{FileRange, RangeReader, Settled};
+use positional::{FileRange, Settled};
 use splitter::{CHUNK_BYTES, Owned};
 
 /// One worker's share of the input: chunks that follow each other, read when asked for.
 pub struct Run {
-    pub(crate) chunks: Box<dyn Iterator<Item = Result<Chunk>> + Send>,
-    /// For chunks that do not know their lines: how many line ends come before an offset.
-    pub(crate) count_lines: Option<Box<dyn Fn(u64) -> Option<u64> + Send>>,
+    chunks: Box<dyn Iterator<Item = Result<Chunk>> + Send>,
+    pub(crate) tag: usize,
 }
 
 impl Run {
-    /// A run of these chunks.
+    /// A run of these chunks, which may come from several files.
     pub fn new(chunks: impl Iterator<Item = Result<Chunk>> + Send + 'static) -> Self {
-        Self { chunks: Box::new(chunks), count_lines: None }
+        Self { chunks: Box::new(chunks), tag: 0 }
+    }
+
+    /// A run that gives only an error.
+    pub fn failed(error: impl Into<crate::Error>) -> Self {
+        Self::new(std::iter::once(Err(error.into())))
+    }
+
+    /// Sets a number that [`Batches::tag`](crate::Batches::tag) gives with this run's batches.
+    pub fn with_tag(self, tag: usize) -> Self {
+        Self { tag, ..self }
+    }
+}
+
+impl Iterator for Run {
+    type Item = Result<Chunk>;
+
+    fn next(&mut self) -> Option<Result<Chunk>> {
+        self.chunks.next()
     }
 }
 
@@ -48,6 +66,8 @@ pub struct Input<R> {
     source: Source<R>,
     name: Option<Arc<str>>,
     owned: Owned,
+    codec: Codec,
+    threads: Option<usize>,
 }
 
 impl<R: Read> Input<R> {
@@ -59,17 +79,38 @@ impl<R: Read> Input<R> {
             Ok(Err(pipe)) => Source::Stream(InOrder::Pipe(pipe)),
             Err(other) => Source::Stream(InOrder::Other(other)),
         };
-        Self { source, name: None, owned: Owned::ALL }
+        Self { source, name: None, owned: Owned::ALL, codec: Codec::None, threads: None }
     }
 
     /// An input that all workers read at once.
     pub fn positional(source: Arc<dyn ReadAt>) -> Self {
-        Self { source: Source::Positional(source), name: None, owned: Owned::ALL }
+        Self {
+            source: Source::Positional(source),
+            name: None,
+            owned: Owned::ALL,
+            codec: Codec::None,
+            threads: None,
+        }
     }
 
     /// Sets the name that errors carry.
     pub fn with_name(mut self, name: impl Into<Arc<str>>) -> Self {
         self.name = Some(name.into());
+        self
+    }
+
+    /// Decompresses the input, on up to `threads` where the codec allows. Offsets and byte ranges
+    /// are then those of the decompressed text.
+    pub fn with_codec(mut self, codec: Codec, threads: Option<usize>) -> Self {
+        (self.codec, self.threads) = (codec, threads);
+        self
+    }
+
+    /// Reads a source in order even if workers could share it. Its chunks then know their lines.
+    pub fn in_order(mut self) -> Self {
+        if let Source::Positional(source) = self.source {
+            self.source = Source::Stream(InOrder::Range(RangeReader::new(source, 0)));
+        }
         self
     }
 
@@ -80,32 +121,41 @@ impl<R: Read> Input<R> {
         self
     }
 
-    /// How many bytes will be read, if that is known.
+    /// How many bytes of text will be read, if that is known.
     pub fn size(&self) -> Option<u64> {
-        let Source::Positional(source) = &self.source else { return None };
+        let (Source::Positional(source), Codec::None) = (&self.source, self.codec) else {
+            return None;
+        };
         Some(source.size().min(self.owned.last).saturating_sub(self.owned.after.unwrap_or(0)))
     }
 
     /// Cuts the input into runs of about `run_bytes`.
     pub fn runs(self, options: &Options, run_bytes: usize) -> InputRuns<R> {
-        let Self { source, name, owned } = self;
+        let Self { source, name, owned, codec, threads } = self;
         let run_bytes = run_bytes.max(1);
         let splitter = |source, chunk_bytes: usize| {
-            let mut splitter = Splitter::new(source, options);
+            let mut splitter = Splitter::new(codec.decompress(source, threads), options);
             (splitter.file.name, splitter.owned, splitter.chunk_bytes) =
                 (name.clone(), owned, chunk_bytes.min(run_bytes));
             Cutting::Stream(Box::new(splitter))
         };
         let cutting = match source {
             Source::Stream(source) => splitter(source, CHUNK_BYTES),
+            Source::Positional(source) if codec != Codec::None => {
+                let size = source.size();
+                splitter(
+                    InOrder::Range(RangeReader(source, 0..size)),
+                    size.saturating_mul(8).clamp(4096, CHUNK_BYTES as u64) as usize,
+                )
+            }
             Source::Positional(source)
                 if options.terminator.bytes().is_none()
                     || source.size() < run_bytes.min(CHUNK_BYTES) as u64 =>
             {
-                let (size, request) = (source.size(), source.request_size());
+                let size = source.size();
                 splitter(
                     InOrder::Range(RangeReader(source, 0..size)),
-                    size.saturating_add(1).min(request as u64) as usize,
+                    size.saturating_add(1).min(CHUNK_BYTES as u64) as usize,
                 )
             }
             Source::Positional(source) => {
@@ -116,6 +166,17 @@ impl<R: Read> Input<R> {
             }
         };
         InputRuns { cutting, run_bytes }
+    }
+}
+
+impl<R: Read + Send + 'static> Input<R> {
+    /// The whole input as one run, read as it is asked for.
+    pub fn into_run(self, options: &Options) -> Run {
+        let mut runs = self.runs(options, usize::MAX);
+        match runs.cutting {
+            Cutting::Stream(splitter) => Run::new(splitter),
+            _ => runs.next().unwrap_or_else(|| Run::new(std::iter::empty())),
+        }
     }
 }
 
@@ -146,7 +207,7 @@ impl<R: Read> Read for InOrder<R> {
 }
 
 enum Cutting<R> {
-    Stream(Box<Splitter<InOrder<R>>>),
+    Stream(Box<Splitter<Decompressor<InOrder<R>>>>),
     /// With what is left of the byte range.
     Ranges(Arc<Settled>, Owned),
     Done(Option<crate::Error>),
@@ -183,7 +244,7 @@ impl<R: Read> Iterator for InputRuns<R> {
                 }
                 Some(run)
             }
-            Cutting::Done(error) => error.take().map(|error| Run::new(std::iter::once(Err(error)))),
+            Cutting::Done(error) => error.take().map(Run::failed),
         }
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::Run;
 use super::chunk::{BufferPool, FileHead};
-use super::splitter::{CHUNK_BYTES, MAX_RECORD_BYTES, Owned, Splitter};
+use super::splitter::{MAX_RECORD_BYTES, Owned, Splitter};
 use crate::error::{Error, Result};
 use crate::options::Options;
 
@@ -18,11 +18,6 @@ pub trait ReadAt: Send + Sync {
 
     /// Fills `buffer` from `offset`. The range is within [`Self::size`].
     fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()>;
-
-    /// How much to ask for at a time.
-    fn request_size(&self) -> usize {
-        CHUNK_BYTES
-    }
 }
 
 /// A regular file, from the position that it had to the end that it had.
@@ -81,7 +76,15 @@ impl ReadAt for FileRange {
 }
 
 /// Reads a range of a source in order.
-pub(super) struct RangeReader(pub Arc<dyn ReadAt>, pub Range<u64>);
+pub struct RangeReader(pub(super) Arc<dyn ReadAt>, pub(super) Range<u64>);
+
+impl RangeReader {
+    /// Reads from `offset` to the end.
+    pub fn new(source: Arc<dyn ReadAt>, offset: u64) -> Self {
+        let size = source.size();
+        Self(source, offset..size)
+    }
+}
 
 impl Read for RangeReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -151,20 +154,17 @@ impl Settled {
         let reader = RangeReader(self.source.clone(), start..self.data.end);
         let mut splitter =
             Splitter::new(reader, &self.options).starting_at(start, self.file.clone());
-        (splitter.owned, splitter.pool, splitter.chunk_bytes) =
-            (owned, self.pool.clone(), self.source.request_size());
+        (splitter.owned, splitter.pool) = (owned, self.pool.clone());
         let settled = self.clone();
-        let mut run = Run::new(splitter);
-        run.count_lines = Some(Box::new(move |offset| settled.lines_before(offset).ok()));
-        run
+        splitter.file.count_lines = Some(Arc::new(move |offset| settled.lines_before(offset).ok()));
+        Run::new(splitter)
     }
 
     /// Only a failure needs this, so reading need not count.
     fn lines_before(&self, offset: u64) -> Result<u64> {
         let options = Options { header_lines: 0, footer_lines: 0, ..self.options.clone() };
-        let mut splitter = Splitter::new(RangeReader(self.source.clone(), 0..offset), &options)
+        let splitter = Splitter::new(RangeReader(self.source.clone(), 0..offset), &options)
             .starting_at(0, self.file.clone());
-        splitter.chunk_bytes = self.source.request_size();
         splitter.map(|chunk| Ok(self.file.terminator.count(chunk?.text()))).sum()
     }
 }

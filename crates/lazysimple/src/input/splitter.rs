@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::chunk::{BufferPool, Chunk, FileHead, FirstRow, fields};
+use crate::codec::recognise;
 use crate::decode::PAD;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
@@ -60,7 +61,12 @@ impl<R: Read> Splitter<R> {
             source,
             at_end: false,
             options: options.clone(),
-            file: FileHead { name: None, terminator: options.terminator.clone(), first_row: None },
+            file: FileHead {
+                name: None,
+                terminator: options.terminator.clone(),
+                first_row: None,
+                count_lines: None,
+            },
             pool: BufferPool::default(),
             chunk_bytes: CHUNK_BYTES,
             owned: Owned::ALL,
@@ -97,9 +103,13 @@ impl<R: Read> Splitter<R> {
 
     /// Reads on until there is a whole record, and gives all that there are.
     fn read_records(&mut self) -> Result<Chunk> {
+        self.options.check()?;
         let terminator = &self.options.terminator;
         let to_range_end = self.owned.last.saturating_sub(self.offset).saturating_add(4096);
-        let mut wanted = (self.chunk_bytes as u64).min(to_range_end) as usize;
+        // Sixteen bytes show what kind of file it is.
+        let mut wanted =
+            (self.chunk_bytes as u64).min(to_range_end).max(if self.offset == 0 { 16 } else { 1 })
+                as usize;
         if wanted <= self.carried.len() {
             wanted += self.carried.len();
         }
@@ -127,6 +137,9 @@ impl<R: Read> Splitter<R> {
                 }
             }
             let text = &buffer[PAD..PAD + filled];
+            if let Some(other) = recognise(text).filter(|_| self.from_start && self.offset == 0) {
+                return Err(Error::new(ErrorKind::Format, format!("the file is {other}")));
+            }
             let whole = if self.at_end { filled } else { terminator.last_boundary(text) };
             let length = terminator.without_last(&text[..whole], self.footer);
             if length > 0 || self.at_end {
@@ -185,7 +198,8 @@ impl<R: Read> Splitter<R> {
         }
         let mut records = terminator.records(chunk.text(), 0).map(|(record, _)| record);
         if let Some(record) = records.find(|record| !record.is_empty()) {
-            let text = chunk.text()[record.clone()].to_vec();
+            let mut text = Vec::new();
+            self.options.recoding.read(&chunk.text()[record.clone()], &mut text);
             let before = &chunk.buffer[chunk.range.start..][..chunk.taken + record.start];
             self.file.first_row = Some(Arc::new(FirstRow {
                 fields: fields(&text, &self.options).count(),

@@ -24,6 +24,15 @@ impl Terminator {
         }
     }
 
+    /// The record delimiter, unless it is Hadoop's default.
+    pub fn custom(&self) -> Option<&[u8]> {
+        match self {
+            Self::Lines => None,
+            Self::Byte(byte) => Some(std::slice::from_ref(byte)),
+            Self::Text(text) => Some(text),
+        }
+    }
+
     pub fn last_byte(&self) -> u8 {
         match self {
             Self::Lines => b'\n',
@@ -65,6 +74,14 @@ impl Terminator {
             start += terminator.end;
             Some((record, start))
         })
+    }
+
+    /// The first record of `text` with its terminator, which is added if it has none.
+    pub fn first_line(&self, text: &[u8]) -> Vec<u8> {
+        self.find(text).map_or_else(
+            || [text, self.custom().unwrap_or(b"\n")].concat(),
+            |found| text[..found.end].to_vec(),
+        )
     }
 
     /// Where the first record that starts after `position` does, or else the end of `text`.

@@ -3,17 +3,13 @@
 use super::buffer::Buffer;
 use crate::diagnose;
 use crate::flaw::Flaw;
-use crate::input::{BOM, MAX_RECORD_BYTES, Terminator};
+use crate::input::{BOM, MAX_RECORD_BYTES};
 use crate::options::Options;
 
 /// What is written after each row.
 pub(crate) fn line_end(options: &Options) -> &[u8] {
-    match (&options.line_delimiter, &options.terminator) {
-        (Some(byte), _) => std::slice::from_ref(byte),
-        (None, Terminator::Byte(byte)) if !options.is_hive() => std::slice::from_ref(byte),
-        (None, Terminator::Text(text)) if !options.is_hive() => text,
-        _ => b"\n",
-    }
+    let custom = options.terminator.custom().filter(|_| !options.is_hive());
+    options.line_delimiter.as_ref().map(std::slice::from_ref).or(custom).unwrap_or(b"\n")
 }
 
 /// Why a row, given with its line end, would not be read as one record. A line end of one byte is
@@ -44,16 +40,25 @@ pub(crate) fn file_start<'a>(
         };
         let names: Vec<_> =
             names.iter().map(|name| name.replace(|c| !is_plain(c), "_").into_bytes()).collect();
-        let header = [&names.join(&options.delimiters[0])[..], line_end].concat();
+        let mut header = Vec::new();
+        options.recoding.write(
+            &names.join(&options.delimiters[0]),
+            &options.terminator,
+            &mut header,
+        );
+        header.extend(line_end);
         let is_one_line = options.terminator.count(&header) == 1
             && options.terminator.boundary_after(&header, 0) == header.len();
         out.extend(if is_one_line { &header } else { line_end });
         (1..options.header_lines).for_each(|_| out.extend(line_end));
-    } else if is_strict && has_mark {
+    } else if is_strict && has_mark && options.recoding.charset.is_none() {
         // Reading drops one mark, so the value keeps its own.
         out.extend(BOM);
     }
     let row = first_row?;
+    if options.header_lines == 0 && !has_mark && crate::codec::recognise(row).is_some() {
+        return Some((Flaw::ReadsDifferently, row));
+    }
     if options.terminator.find(line_end) != Some(0..line_end.len()) {
         Some((Flaw::UnreadLineEnd, line_end))
     } else if is_strict {

@@ -4,6 +4,7 @@ use super::buffer::Buffer;
 use super::byte_set::{ByteSet, Suspects};
 use crate::flaw::Flaw;
 use crate::options::Options;
+use crate::properties::byte_value;
 use crate::value::{TextType, binary, text};
 
 /// Where a value stands: the separators at which its containers would cut it.
@@ -33,8 +34,15 @@ pub(crate) struct Rules {
 impl Rules {
     pub fn new(options: Options) -> Self {
         let line_ends = ByteSet::default().with(options.terminator.bytes().into_iter().flatten());
-        let reserved = ByteSet::default()
-            .with((0..).map_while(|level| options.separator(level)).chain(options.escape));
+        // `MultiDelimitSerDe` escapes its delimiter's byte value.
+        let first = options
+            .recoding
+            .delimiter
+            .as_deref()
+            .map_or(options.delimiters[0], |text| byte_value(text, 1));
+        let reserved = ByteSet::default().with(
+            (1..).map_while(|level| options.separator(level)).chain([first]).chain(options.escape),
+        );
         let in_scalars = |byte: &u8| byte.is_ascii_alphanumeric() || b" +-.:/_".contains(byte);
         let mut chosen = options
             .delimiters
@@ -169,7 +177,9 @@ impl Rules {
         let (options, start) = (&self.options, out.len());
         if !options.writes_base64() {
             out.extend(value);
-            return self.flaw(value, place);
+            return self.flaw(value, place).or(
+                (options.reads_base64() && !value.is_empty()).then_some(Flaw::ReadsDifferently)
+            );
         }
         let length = binary::print_base64(
             value,

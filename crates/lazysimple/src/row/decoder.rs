@@ -29,6 +29,8 @@ use crate::options::Options;
 pub struct Decoder<R> {
     splitter: Splitter<R>,
     chunk: Option<Chunk>,
+    /// The last record, if it had to be converted.
+    recoded: Vec<u8>,
     allowed: Vec<Error>,
     losses: Losses,
 }
@@ -39,6 +41,7 @@ impl<R: Read> Decoder<R> {
         Self {
             splitter: Splitter::new(source, &Options::new()).eager(),
             chunk: None,
+            recoded: Vec::new(),
             allowed: Vec::new(),
             losses: Losses::default(),
         }
@@ -84,13 +87,19 @@ impl<R: Read> Decoder<R> {
         let first_row = chunk.first_row().filter(|first| first.offset <= offset);
         let file =
             InFile { first_row, is_first: first_row.is_some_and(|first| first.offset == offset) };
+        let mut record = &chunk.taken(step)[..length];
+        let is_recoded = options.recoding.changes(record);
+        if is_recoded {
+            self.recoded.clear();
+            options.recoding.read(record, &mut self.recoded);
+            record = &self.recoded;
+        }
         let locate = |error: Error| {
-            let position = offset + error.offset().unwrap_or(0);
+            let position = offset + error.offset().filter(|_| !is_recoded).unwrap_or(0);
             chunk.locate(error, position)
         };
         self.allowed.clear();
-        let value = de::read(&chunk.taken(step)[..length], options, Some(file), &mut self.allowed)
-            .map_err(locate)?;
+        let value = de::read(record, options, Some(file), &mut self.allowed).map_err(locate)?;
         if !self.allowed.is_empty() {
             super::count(&mut self.allowed, &mut self.losses, locate);
         }

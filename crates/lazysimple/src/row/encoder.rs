@@ -64,7 +64,12 @@ impl<W: Write> Encoder<W> {
     pub fn encode<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {
         let (start, row) = (self.writer.out.len(), self.rows + 1);
         self.writer.names = (self.rows == 0).then(Vec::new);
-        if let Err(error) = self.writer.write(value).and_then(|()| self.end_row(start)) {
+        if let Err(error) = self
+            .writer
+            .write(value)
+            .and_then(|()| self.writer.recode(start))
+            .and_then(|()| self.end_row(start))
+        {
             self.writer.out.set_len(start);
             return Err(error.at_row(row));
         }
@@ -84,6 +89,7 @@ impl<W: Write> Encoder<W> {
         let Some(names) = writer.names.take() else {
             return if writer.fields == self.first_fields { Ok(()) } else { self.report_ragged() };
         };
+        writer.rules.options.check()?;
         let mut text = Buffer::default();
         let found = output::file_start(
             Some(&writer.out.text()[..end]),

@@ -69,7 +69,9 @@ impl Options {
     /// As [`to_vec`], in this format. Also gives the losses that were allowed.
     pub fn to_vec<T: Serialize + ?Sized>(&self, value: &T) -> Result<(Vec<u8>, Losses)> {
         let mut writer = ser::RecordWriter::new(Rules::new(self.clone()));
+        self.check()?;
         writer.write(value)?;
+        writer.recode(0)?;
         let mut losses = Losses::default();
         count(&mut writer.allowed, &mut losses, |error| error);
         Ok((writer.out.into_vec(), losses))
@@ -84,6 +86,12 @@ impl Options {
                 "the text has more than one record; a `Decoder` reads many",
             );
             return Err(error.at_offset(end as u64));
+        }
+        if self.recoding.changes(text) {
+            return Err(Error::new(
+                ErrorKind::Options,
+                "another charset or MultiDelimitSerDe needs a `Decoder`, which has a buffer to lend",
+            ));
         }
         let (mut allowed, mut losses) = (Vec::new(), Losses::default());
         let value = de::read(&text[record], self, None, &mut allowed)?;

@@ -19,16 +19,8 @@ pub fn load(name: &str) -> Vec<Case> {
     text.lines().map(|line| Case(serde_json::from_str(line).unwrap())).collect()
 }
 
-/// The cases that need no codec, charset or other SerDe.
-pub fn plain() -> impl Iterator<Item = Case> {
-    let is_utf8 = |case: &Case| {
-        case.0["props"]["serialization.encoding"]
-            .as_str()
-            .is_none_or(|name| name.to_lowercase().starts_with("utf") && name.ends_with('8'))
-    };
-    load("hive-4.1.jsonl")
-        .into_iter()
-        .filter(move |case| !case.has("extension") && !case.has("serde") && is_utf8(case))
+pub fn all() -> impl Iterator<Item = Case> {
+    load("hive-4.1.jsonl").into_iter()
 }
 
 impl Case {
@@ -62,7 +54,9 @@ impl Case {
                 .as_object()
                 .unwrap()
                 .iter()
-                .map(|(key, value)| (key, value.as_str().unwrap())),
+                .map(|(key, value)| (key, value.as_str().unwrap()))
+                .map(|(key, value)| (&**key, value))
+                .chain(self.0["serde"].as_str().map(|class| (lazysimple_schema::SERDE_KEY, class))),
         )
     }
 
@@ -70,7 +64,8 @@ impl Case {
         match self.options() {
             Ok(options) => Outcome::of(
                 LazySimpleReader::new(&self.bytes("input_b64")[..], self.schema().unwrap())
-                    .with_options(adjust(options)),
+                    .with_options(adjust(options))
+                    .with_codec(lazysimple::Codec::from_file_name(self.text("extension"))),
             ),
             Err(error) => Outcome { error: Some(error), ..Outcome::default() },
         }

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::cases::{self, Case};
 
-/// The rows of a case in which Hive's answer is a bug that `hive` mode does not copy.
+/// The rows of a case in which Hive's answer is a bug that `hive` mode does not copy, or `null`
+/// where reading must fail.
 fn corrected_rows(case: &Case) -> Value {
     let hive = case.0["rows"].clone();
     match (case.text("differs"), case.text("id").rsplit('/').next().unwrap()) {
@@ -27,6 +28,12 @@ fn corrected_rows(case: &Case) -> Value {
         ("ignored-property", "052") => {
             json!([["2020-01-01T18:04:05.000000000Z", ["2020-01-01T18:04:05.000000000Z"]]])
         }
+        ("ignored-property", "041") => json!([["2020-01-02T00:00:00.000000000", 1]]),
+        ("ignored-property", "042") => json!([[true, 1]]),
+        ("empty-file", _) => json!([]),
+        // These have more after a block of size 0, and reading goes on. The rest must fail.
+        ("damaged-codec", "007" | "009") => json!([[1, "a"], [2, "b"]]),
+        ("damaged-codec", _) | ("ignored-property", "040") => Value::Null,
         ("raw-binary", _) => {
             let input = case.bytes("input_b64");
             json!([[input
@@ -43,14 +50,16 @@ fn corrected_rows(case: &Case) -> Value {
 #[test]
 fn hive_mode_reads_what_hive_reads() {
     let (mut count, mut failures) = (0, Vec::new());
-    for case in cases::plain() {
+    for case in cases::all() {
         count += 1;
         if case.text("differs") == "refused-type" {
             assert!(case.schema().unwrap_err().message().contains("not supported"));
             continue;
         }
         let expected = match case.text("differs_in") {
-            "rows" => Some(case.normalise(&corrected_rows(&case))),
+            "rows" => Some(corrected_rows(&case))
+                .filter(Value::is_array)
+                .map(|rows| case.normalise(&rows)),
             _ => (!case.has("error")).then(|| case.normalise(&case.0["rows"])),
         };
         let outcome = case.read_as_hive();
@@ -65,13 +74,13 @@ fn hive_mode_reads_what_hive_reads() {
         }
     }
     assert!(failures.is_empty(), "{} of {count} failed:\n{}", failures.len(), failures.join("\n"));
-    assert!(count > 1000, "only {count} cases ran");
+    assert!(count >= 1137, "only {count} cases ran");
 }
 
 #[test]
 fn hive_mode_writes_what_hive_writes() {
     let mut count = 0;
-    for case in cases::plain().filter(|case| !case.has("error") && !case.has("differs")) {
+    for case in cases::all().filter(|case| !case.has("error") && !case.has("differs")) {
         let options = case.options().unwrap().with_mode(lazysimple::Mode::Hive);
         let written =
             crate::writing::write(case.schema().unwrap(), &case.read_as_hive().batches, options);

@@ -76,18 +76,19 @@ fn listed_difference(ours: &Outcome, hive: &Case, in_bytes: bool) -> Option<&'st
             }),
         ),
         ("leap-day", leap_day),
-        ("invalid-utf8", in_bytes && ours.losses.count(LossKind::Encoding) > 0),
+        ("invalid-utf8", ours.losses.count(LossKind::Encoding) > 0),
         (
             "garbled-year",
-            in_bytes
-                && strings.iter().any(|text| {
-                    is_timestamp(text) && (text.starts_with(['-', '+']) || text.starts_with("0000"))
-                }),
+            strings.iter().any(|text| {
+                is_timestamp(text) && (text.starts_with(['-', '+']) || text.starts_with("0000"))
+            }),
         ),
-        ("jdk-digits", in_bytes && hive.has("jdk_digits")),
+        ("jdk-digits", hive.has("jdk_digits")),
     ]
     .into_iter()
-    .find_map(|(name, applies)| applies.then_some(name))
+    .enumerate()
+    // The first four are differences in the rows, and the rest in the bytes.
+    .find_map(|(index, (name, applies))| (applies && (index >= 4) == in_bytes).then_some(name))
 }
 
 #[test]

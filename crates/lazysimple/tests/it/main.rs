@@ -2,9 +2,11 @@
 
 mod canonical;
 mod cases;
+mod codecs;
 mod conformance;
 mod differential;
 mod flat;
+mod inference;
 mod layouts;
 mod properties;
 mod random;

@@ -11,12 +11,18 @@ use crate::reading::Outcome;
 fn any_options(rng: &mut Rng, table: &Table) -> Options {
     let mut options = table
         .options()
+        .with_rejects(true)
         .with_header_lines(rng.u64(..8).saturating_sub(5))
         .with_footer_lines(rng.usize(..8).saturating_sub(5))
         .unwrap();
     if rng.u8(..5) == 0 {
         options =
             options.with_record_delimiter(rng.choice(["\n", "\r\n", "aa", "é"]).unwrap()).unwrap();
+    }
+    if rng.u8(..8) == 0 {
+        options = options.with_last_column_takes_rest(false).with_multi_delimiter("7").unwrap();
+    } else if rng.u8(..8) == 0 {
+        options = options.with_encoding("GBK").unwrap();
     }
     match rng.u8(..3) {
         0 => options,

@@ -46,6 +46,7 @@ impl Outcome {
             self.error.as_ref().map(Error::to_string),
             self.counts(),
             self.losses.blank_lines(),
+            self.losses.clone().take_rejects(),
             examples,
             &self.rows,
         )

@@ -57,7 +57,7 @@ fn a_failed_read_never_gives_half_a_record() {
             Err(io::Error::other("the cable"))
         }
     }
-    let outcome = Outcome::of(reader(b"1\n2\n34".chain(Broken)).with_chunk_size(2));
+    let outcome = Outcome::of(reader(b"0000000000001\n2\n34".chain(Broken)).with_chunk_size(2));
     assert_eq!(outcome.rows, [json!([1]), json!([2])]);
     assert_eq!(outcome.error.unwrap().message(), "the cable");
 }

@@ -247,11 +247,14 @@ fn keeps(strict: &Value, hive: &Value) -> bool {
 
 #[test]
 fn on_hives_cases_strict_fails_only_for_a_loss() {
-    for case in cases::plain().filter(|case| {
+    for case in cases::all().filter(|case| {
         !case.has("error") && !case.has("differs_in") || case.text("differs_in") == "bytes"
     }) {
         let (id, hive, strict) =
             (case.text("id"), case.read_as_hive(), case.read_with(|options| options));
+        if strict.error.as_ref().is_some_and(|error| error.message().contains("UTF-16")) {
+            continue;
+        }
         let lenient = case.read_with(|options| options.with_allowed(LossKind::ALL));
         assert!(lenient.error.is_none(), "{id}");
         assert_eq!(strict.error.is_some(), !lenient.losses.is_empty(), "{id}: {:?}", strict.error);

@@ -207,6 +207,10 @@ fn whatever_strict_mode_accepts_reads_back_equal() {
                 .unwrap()
                 .with_header_lines(rng.u64(..2)),
             5 => options.with_local_zone("Europe/Paris").unwrap().with_footer_lines(1).unwrap(),
+            6 => options.with_multi_delimiter(rng.choice(["||", "aa", "é", "1"]).unwrap()).unwrap(),
+            7 => options
+                .with_encoding(rng.choice(["latin1", "Shift_JIS", "GB18030"]).unwrap())
+                .unwrap(),
             _ => options,
         };
         for batch in &given.batches {

@@ -82,6 +82,22 @@ impl RecordWriter {
         value.serialize(self)
     }
 
+    /// Brings the record from `start` on into the file's charset, with the file's delimiter.
+    #[inline]
+    pub fn recode(&mut self, start: usize) -> Result<()> {
+        let (options, row) = (&self.rules.options, &self.out.text()[start..]);
+        if !options.recoding.changes(row) {
+            return Ok(());
+        }
+        let mut recoded = Vec::new();
+        if let Some(flaw) = options.recoding.write(row, &options.terminator, &mut recoded) {
+            self.report(flaw, start..self.out.len())?;
+        }
+        self.out.set_len(start);
+        self.out.extend(&recoded);
+        Ok(())
+    }
+
     #[cold]
     pub fn report(&mut self, flaw: Flaw, text: Range<usize>) -> Result<()> {
         let error = flaw.error(&self.out.text()[text], "value");

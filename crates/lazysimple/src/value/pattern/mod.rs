@@ -25,7 +25,7 @@ enum Format {
 }
 
 #[derive(Debug, Clone, PartialEq, Default)]
-pub(crate) struct Formats(Vec<Format>);
+pub(crate) struct Formats(Vec<(String, Format)>);
 
 impl Formats {
     pub fn compile(formats: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
@@ -35,7 +35,15 @@ impl Formats {
             "rfc1123" => Ok(Format::Rfc1123),
             _ => compile::compile(format).map(Format::Pattern),
         };
-        formats.into_iter().map(|format| compile(format.as_ref())).collect::<Result<_>>().map(Self)
+        formats
+            .into_iter()
+            .map(|format| Ok((format.as_ref().to_owned(), compile(format.as_ref())?)))
+            .collect::<Result<_>>()
+            .map(Self)
+    }
+
+    pub fn sources(&self) -> Vec<&str> {
+        self.0.iter().map(|(source, _)| &**source).collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -49,7 +57,7 @@ impl Formats {
             return None;
         }
         let first_match = |text| {
-            self.0.iter().find_map(|format| match format {
+            self.0.iter().find_map(|(_, format)| match format {
                 Format::Millis if hive && local.is_some() => None,
                 Format::Millis => millis(text),
                 Format::Iso8601 => iso8601(Scanner(text)),

@@ -1,0 +1,105 @@
+//! `lazysimple check`.
+
+use std::io::{self, Write};
+
+use clap::Args;
+use lazysimple::{Mode, Printable};
+use lazysimple_table::Report;
+use serde_json::json;
+
+use crate::failure::Failure;
+use crate::report::{self, counted};
+use crate::table::TableArgs;
+
+#[derive(Args)]
+pub struct Check {
+    /// A file, a table's directory, a glob, an s3:// URL, or - [default: the schema's LOCATION]
+    source: Option<String>,
+
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    table: TableArgs,
+}
+
+impl Check {
+    pub fn run(self) -> Result<(), Failure> {
+        let table = self
+            .table
+            .builder(self.source.as_deref(), |options| options.with_mode(Mode::Hive))?
+            .open()?;
+        report::inferred(&self.table, &table);
+        let (report, out) = (table.check()?, &mut io::stdout().lock());
+        let printed =
+            if self.json { writeln!(out, "{:#}", to_json(&report)) } else { print(&report, out) };
+        if report.losses.is_empty() { Ok(printed?) } else { Err(Failure::Losses) }
+    }
+}
+
+fn to_json(report: &Report) -> serde_json::Value {
+    let place = |error: &lazysimple::Error| json!({"file": error.file(), "line": error.line(), "offset": error.offset(), "message": error.message()});
+    let losses = report.losses.iter().map(|(column, kind, loss)| {
+        json!({"column": Some(column).filter(|column| !column.is_empty()), "kind": kind.name(), "count": loss.count, "first": loss.examples.iter().map(place).collect::<Vec<_>>()})
+    });
+    json!({"files": report.files, "rows": report.rows, "losses": losses.collect::<Vec<_>>(), "hints": report.hints})
+}
+
+fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    let shown = |column: &str| {
+        if column.is_empty() {
+            "(row)".to_owned()
+        } else {
+            Printable(column.as_bytes()).to_string()
+        }
+    };
+    let width = report
+        .losses
+        .iter()
+        .map(|(column, ..)| shown(column).chars().count())
+        .max()
+        .map(|width| width.max(6));
+    if let Some(width) = width {
+        writeln!(out, "{:width$}  {:9}  {:>9}  first places", "column", "kind", "count")?;
+    }
+    for (column, kind, loss) in report.losses.iter() {
+        let mut start = format!(
+            "{:width$}  {kind:9}  {:>9}",
+            shown(column),
+            loss.count,
+            width = width.unwrap_or(0)
+        );
+        for error in &loss.examples {
+            let file =
+                error.file().map(|file| Printable(file.as_bytes()).to_string()).unwrap_or_default();
+            writeln!(
+                out,
+                "{start}  {file}{}: {}",
+                error.line().map(|line| format!(":{line}")).unwrap_or_default(),
+                error.message()
+            )?;
+            start = " ".repeat(start.chars().count());
+        }
+    }
+    for hint in &report.hints {
+        let others = if hint.files > 1 {
+            format!(" and {}", counted(hint.files - 1, "other file"))
+        } else {
+            String::new()
+        };
+        writeln!(out, "hint: {}{others}: {}", Printable(hint.file.as_bytes()), hint.message)?;
+    }
+    let total: u64 = report.losses.iter().map(|(.., loss)| loss.count).sum();
+    let verdict = if total == 0 {
+        "nothing".to_owned()
+    } else {
+        format!("data in {}", counted(total, "place"))
+    };
+    writeln!(
+        out,
+        "{} in {}; Hive would lose {verdict}",
+        counted(report.rows, "row"),
+        counted(report.files, "file")
+    )
+}

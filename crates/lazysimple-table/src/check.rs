@@ -1,0 +1,191 @@
+//! What Hive would lose in a table, and the signs of what caused it.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use lazysimple::driver::{Chunk, Decoder, Pipeline, Run, RunReader};
+use lazysimple::{Codec, LossKind, Losses, Mode, Options, Printable};
+
+use crate::error::{Error, Result};
+use crate::split::Part;
+use crate::table::{Format, Table};
+
+/// Something about a table that is often a mistake, though it may lose nothing itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum HintKind {
+    /// The first row is one field, and has another common delimiter in it.
+    WrongDelimiter,
+    /// The first row is the column names.
+    Header,
+    /// Rows have too few fields, as when a string has a line break in it.
+    StrayNewline,
+    /// A file's rows have fewer fields than the schema.
+    NarrowFile,
+    /// A string column has the text `null`, which Sqoop writes for NULL.
+    SqoopNull,
+    /// The last row has no line end, so the file may have been cut short.
+    NoFinalNewline,
+    /// A compressed file has no bytes, on which Hive fails.
+    EmptyCompressedFile,
+}
+
+/// A kind of hint, with the first file that has it.
+#[derive(Debug, Clone, serde::Serialize)]
+#[non_exhaustive]
+pub struct Hint {
+    /// What was seen.
+    pub kind: HintKind,
+    /// In how many files.
+    pub files: u64,
+    /// The first of them.
+    pub file: String,
+    /// What it means there, and what to do.
+    pub message: String,
+}
+
+/// What [`Table::check`] found.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// How many files there are.
+    pub files: u64,
+    /// How many rows Hive reads from them.
+    pub rows: u64,
+    /// What it loses. The examples have their lines.
+    pub losses: Losses,
+    /// In order of kind.
+    pub hints: Vec<Hint>,
+}
+
+#[derive(Default)]
+struct FileReport {
+    rows: u64,
+    losses: Losses,
+    hints: BTreeMap<HintKind, String>,
+}
+
+impl Table {
+    /// Reads the whole table by Hive's rules, a file to each thread.
+    pub fn check(&self) -> Result<Report> {
+        if self.0.format != Format::Text {
+            return Err(Error::Usage("only Hive text can be checked".to_owned()));
+        }
+        let (table, options) = (self.clone(), self.0.options.clone().with_mode(Mode::Hive));
+        let decoder = Decoder::new(self.0.file_schema.clone(), options.clone(), None)?;
+        let mut pipeline = Pipeline::new(None, move |(part, decoder): (Part, Decoder)| {
+            let name = table.0.root.join(&part.path).to_string();
+            table.check_file(part, decoder, &options).map(|report| (name, report))
+        });
+        let mut files = self
+            .0
+            .listing
+            .files
+            .iter()
+            .map(|(file, _)| (Part::whole(&self.0.root, file), decoder.fork()));
+        let (mut report, mut hints) = (
+            Report { losses: self.0.listing.losses.clone(), ..Report::default() },
+            BTreeMap::new(),
+        );
+        while let Some((name, file)) = pipeline.next_from(&mut files).transpose()? {
+            (report.files, report.rows) = (report.files + 1, report.rows + file.rows);
+            report.losses.merge(file.losses);
+            for (kind, message) in file.hints {
+                hints
+                    .entry(kind)
+                    .or_insert_with(|| Hint { kind, files: 0, file: name.clone(), message })
+                    .files += 1;
+            }
+        }
+        Ok(Report { hints: hints.into_values().collect(), ..report })
+    }
+
+    fn check_file(&self, part: Part, decoder: Decoder, options: &Options) -> Result<FileReport> {
+        let mut report = FileReport::default();
+        if part.size == Some(0) && part.codec != Codec::None {
+            report.hints.insert(
+                HintKind::EmptyCompressedFile,
+                "it has no bytes, and Hive fails on that; delete it".to_owned(),
+            );
+        }
+        let (seen, table, own_options) =
+            (Arc::new(Mutex::new(BTreeMap::new())), self.clone(), options.clone());
+        let noted = seen.clone();
+        let chunks =
+            part.run(&self.0.root, options, |input| input.in_order()).inspect(move |chunk| {
+                let hints = chunk.iter().flat_map(|chunk| table.hints(chunk, &own_options));
+                noted.lock().unwrap_or_else(PoisonError::into_inner).extend(hints);
+            });
+        let mut reader = RunReader::new(decoder, Run::new(chunks));
+        for batch in &mut reader {
+            let batch = batch?;
+            report.rows += batch.num_rows() as u64;
+            if let Some(column) =
+                sqoop_null(&batch).filter(|_| !report.hints.contains_key(&HintKind::SqoopNull))
+            {
+                let message = format!(
+                    "the column {} has the string \"null\"; if Sqoop wrote it for NULL, use `--null null`",
+                    Printable(column.as_bytes())
+                );
+                report.hints.insert(HintKind::SqoopNull, message);
+            }
+        }
+        report.losses = reader.take_losses();
+        report.hints.append(&mut seen.lock().unwrap_or_else(PoisonError::into_inner));
+        let ragged = report
+            .losses
+            .iter()
+            .filter(|loss| loss.1 == LossKind::Ragged)
+            .flat_map(|loss| &loss.2.examples);
+        // Of a row that was split, at least one piece is short.
+        let short = ragged
+            .filter(|row| row.text().is_some_and(|text| !text.is_empty()))
+            .filter_map(lazysimple::Error::line)
+            .next();
+        if let Some(line) = short.filter(|_| !report.hints.contains_key(&HintKind::WrongDelimiter))
+        {
+            let message = format!(
+                "a line break or a delimiter inside a string may have split a row at or before line {line}; Hive pads the pieces with NULL"
+            );
+            report.hints.insert(HintKind::StrayNewline, message);
+        }
+        Ok(report)
+    }
+
+    fn hints(
+        &self,
+        chunk: &Chunk,
+        options: &Options,
+    ) -> impl Iterator<Item = (HintKind, String)> + use<> {
+        let (schema, columns) = (&self.0.file_schema, self.0.file_schema.fields().len());
+        let of_first_row = chunk.first_row().and_then(|first| match first.other_delimiter(columns) {
+            Some(byte) => Some((HintKind::WrongDelimiter, format!("it seems to use another delimiter: try `--delimiter '{}'`", Printable(&[byte])))),
+            None if first.is_header(schema, options) => Some((HintKind::Header, format!("it starts with the column names, which Hive reads as a row; use `--skip-header {}`", first.line))),
+            None => (first.fields < columns).then(|| (HintKind::NarrowFile, format!("its first row has {} of the {columns} columns; the rest are NULL", first.fields))),
+        });
+        let of_end = (!chunk.is_terminated()).then(|| {
+            (
+                HintKind::NoFinalNewline,
+                "its last row has no line end, so it may have been cut short".to_owned(),
+            )
+        });
+        of_first_row.into_iter().chain(of_end)
+    }
+}
+
+/// The first string column that has the text `null`.
+fn sqoop_null(batch: &RecordBatch) -> Option<&str> {
+    let has_null = |column: &arrow_array::ArrayRef| {
+        column
+            .as_string_opt::<i32>()
+            .is_some_and(|strings| strings.iter().any(|text| text == Some("null")))
+    };
+    batch
+        .columns()
+        .iter()
+        .position(has_null)
+        .map(|index| batch.schema_ref().field(index).name().as_str())
+}

@@ -1,0 +1,310 @@
+//! Converts a table to a directory of partitions, in a way that can be stopped at any moment.
+//!
+//! The plan gives each split a fixed file name, and each file appears whole or not at all. So the
+//! files that exist are the work that is done, provided that the [`Record`] shows the same plan.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use lazysimple::Codec;
+use lazysimple::driver::Pipeline;
+use lazysimple_schema::{Column, HiveType, Storage};
+
+use super::file::Job;
+use super::record::{self, FOLDER, RECORD, Record};
+use super::{Conversion, Summary};
+use crate::error::{Error, Result};
+use crate::split::Split;
+use crate::store::{Entry, HIDDEN_PREFIX, Location};
+use crate::table::Format;
+
+const SUCCESS: &str = "_SUCCESS";
+const DEFINITION: &str = "_CREATE_TABLE.sql";
+/// How many rows are converted to see how large the output will be.
+const SAMPLE_ROWS: usize = 20_000;
+
+/// One file of the output.
+struct Task {
+    number: usize,
+    path: String,
+    split: Split,
+}
+
+impl Task {
+    fn note(&self, kind: &str) -> String {
+        format!("{FOLDER}/{kind}-{:05}", self.number)
+    }
+}
+
+impl Conversion {
+    /// Writes a Hive table: a directory for each partition, `_CREATE_TABLE.sql`, and last of all
+    /// `_SUCCESS`. No reader ever sees part of a file.
+    ///
+    /// If a run was killed or failed, the same call writes the files that are missing. If the
+    /// inputs or the settings have changed since, it fails, unless it may overwrite.
+    pub fn to_directory(&self, dest: &Location) -> Result<Summary> {
+        self.check_apart(dest)?;
+        if self.table.parts().any(|(part, _)| part.size.is_none()) {
+            return Err(Error::Usage(
+                "a pipe cannot be read again to finish a job, so DEST must be a file".to_owned(),
+            ));
+        }
+        let (split_bytes, existing) = self.prepare(dest)?;
+        let tasks = self.plan(split_bytes)?;
+        let has = |path: &str| existing.contains(path);
+        let mut summary =
+            Summary { losses: self.table.0.listing.losses.clone(), ..Summary::default() };
+        let rejects: Vec<_> = tasks.iter().map(|task| dest.join(&task.note("rejects"))).collect();
+        let (done, left): (Vec<_>, Vec<_>) = tasks.into_iter().partition(|task| has(&task.path));
+        for task in &done {
+            (self.progress)(task.split.weight(self.table.format()));
+            if has(&task.note("losses")) {
+                record::losses_from_json(
+                    &dest.join(&task.note("losses")).read()?.unwrap_or_default(),
+                    &mut summary.losses,
+                );
+            }
+        }
+        summary.files_kept = done.len() as u64;
+        if has(SUCCESS) && left.is_empty() {
+            return Ok(summary);
+        }
+        self.run_tasks(left, dest, &mut summary)?;
+
+        if let Some(file) = &self.rejects {
+            file.write(true, |sink| {
+                rejects
+                    .iter()
+                    .try_for_each(|part| part.copy_to(&part.stat()?.unwrap_or_default(), sink))
+            })?;
+        }
+        if let Some(ddl) = self.ddl(dest) {
+            dest.join(DEFINITION).write_bytes(ddl.as_bytes())?;
+        }
+        dest.join(SUCCESS).write_bytes(b"").map(|()| summary)
+    }
+
+    /// Gets `dest` ready. Gives the size of splits, and the files that an earlier run finished.
+    fn prepare(&self, dest: &Location) -> Result<(u64, HashSet<String>)> {
+        let found = dest.stat()?;
+        if found.as_ref().is_some_and(|entry| !entry.is_directory && entry.size != Some(0)) {
+            return Err(Error::Usage(format!("{dest} is a file, not a directory")));
+        }
+        let mut files = if found.is_some() { dest.list(true, &|_| true)? } else { Vec::new() };
+        let (mut record, earlier) = (Record::new(self), Record::read(dest)?);
+        let is_finished = files.iter().any(|file| file.path == SUCCESS);
+        let difference = earlier.as_ref().map(|earlier| record.difference(earlier));
+        if let (Some(earlier), Some(None), false) =
+            (&earlier, &difference, is_finished && self.overwrite)
+        {
+            for leftover in files.extract_if(.., |file| name(file).starts_with(HIDDEN_PREFIX)) {
+                dest.remove(&leftover.path)?;
+            }
+            return Ok((earlier.split_bytes, files.into_iter().map(|file| file.path).collect()));
+        }
+
+        let is_ours =
+            |file: &Entry| file.path.starts_with(FOLDER) || name(file).starts_with(HIDDEN_PREFIX);
+        if !self.overwrite && !files.iter().all(is_ours) {
+            return Err(Error::Exists(match difference.flatten() {
+                Some(difference) => format!("{dest} has output from a run with {difference}"),
+                None => format!("{dest} is not empty"),
+            }));
+        }
+        if let Some(other) = files.iter().find(|file| !is_ours(file) && !is_table_file(file)) {
+            return Err(Error::Usage(format!(
+                "{dest} holds {}, which is not a table's file, so it is not replaced",
+                other.path
+            )));
+        }
+        if let Some(rejects) = self.rejects.as_ref().filter(|_| !self.overwrite)
+            && rejects.stat()?.is_some()
+        {
+            return Err(Error::Exists(format!("{rejects} already exists")));
+        }
+        let split_bytes = self.split_bytes()?;
+        // From here until the new record is written, a later run trusts nothing that it finds.
+        record.write(dest)?;
+        files.sort_by_key(|file| file.path != SUCCESS);
+        files
+            .iter()
+            .filter(|file| file.path != RECORD)
+            .try_for_each(|file| dest.remove(&file.path))?;
+        record.split_bytes = split_bytes;
+        record.write(dest).map(|()| (split_bytes, HashSet::new()))
+    }
+
+    fn file_columns(&self) -> Vec<usize> {
+        (0..self.table.0.file_schema.fields().len()).collect()
+    }
+
+    fn extension(&self) -> &'static str {
+        match self.format {
+            Format::Text => self.codec().unwrap_or(Codec::None).extension(),
+            Format::Parquet => ".parquet",
+            Format::Arrow => ".arrow",
+        }
+    }
+
+    /// How much text makes a file of the size asked for. Converting the first rows shows that, and
+    /// also shows wrong options before any earlier output is removed.
+    fn split_bytes(&self) -> Result<u64> {
+        let name = format!("sample{}", self.extension());
+        let job = Job {
+            splits: self.table.splits(u64::MAX),
+            columns: Some(&self.file_columns()),
+            name: Some(&name),
+            threads: Some(1),
+        };
+        let quiet = self.clone().with_progress(|_| {});
+        let sample = quiet.write(job, &mut std::io::sink(), None, Some(SAMPLE_ROWS))?;
+        let text_per_byte = match (self.table.format(), self.format) {
+            (Format::Text, _) => sample.bytes_read as f64 / sample.bytes_written.max(1) as f64,
+            (_, Format::Text | Format::Arrow)
+                if self.codec().is_none_or(|codec| codec == Codec::None) =>
+            {
+                1.0
+            }
+            _ => 4.0,
+        };
+        Ok(((self.file_bytes as f64 * text_per_byte.clamp(0.25, 50.0)) as u64).max(1))
+    }
+
+    fn plan(&self, split_bytes: u64) -> Result<Vec<Task>> {
+        let task = |(number, split)| {
+            let folder = crate::partition::directory(
+                &self.table.0.keys,
+                &self.table.partition_values(&split)?,
+                self.table.options(),
+            )?;
+            Ok(Task {
+                number,
+                path: format!("{folder}part-{number:05}{}", self.extension()),
+                split,
+            })
+        };
+        self.table.splits(split_bytes).into_iter().enumerate().map(task).collect()
+    }
+
+    fn run_tasks(&self, tasks: Vec<Task>, dest: &Location, summary: &mut Summary) -> Result<()> {
+        // Threads share a large file of plain text. Otherwise each takes a file of its own.
+        let threads = self.threads.unwrap_or_else(rayon::current_num_threads).max(1);
+        let weight: u64 = tasks.iter().map(|task| task.split.weight(self.table.format())).sum();
+        let is_shared = self.table.text_size().is_some()
+            && weight / tasks.len().max(1) as u64 >= threads as u64 * (16 << 20);
+        let files_at_once = if is_shared { 1 } else { tasks.len().clamp(1, threads) };
+        let (conversion, dest, has_failed) =
+            (self.clone(), dest.clone(), Arc::new(AtomicBool::new(false)));
+        let stop = has_failed.clone();
+        let mut pipeline = Pipeline::new(Some(files_at_once), move |task: Task| {
+            (!stop.load(Ordering::Relaxed))
+                .then(|| conversion.run_task(task, &dest, threads / files_at_once))
+        });
+        let mut tasks = tasks.into_iter();
+        while let Some(result) = pipeline.next_from(&mut tasks).flatten() {
+            let file = result.inspect_err(|_| {
+                // Nothing may still be writing once the call has returned.
+                has_failed.store(true, Ordering::Relaxed);
+                while pipeline.pop().is_some() {}
+            })?;
+            (summary.rows, summary.files) = (summary.rows + file.rows, summary.files + 1);
+            summary.bytes_read += file.bytes_read;
+            summary.bytes_written += file.bytes_written;
+            summary.losses.merge(file.losses);
+        }
+        Ok(())
+    }
+
+    fn run_task(&self, task: Task, dest: &Location, threads: usize) -> Result<Summary> {
+        dest.join(task.path.rsplit_once('/').map_or("", |(folder, _)| folder))
+            .create_directory()?;
+        let (rejects, losses) = (
+            self.rejects.as_ref().map(|_| dest.join(&task.note("rejects"))),
+            dest.join(&task.note("losses")),
+        );
+        let job = Job {
+            splits: vec![task.split],
+            columns: Some(&self.file_columns()),
+            name: Some(&task.path),
+            threads: Some(threads),
+        };
+        self.write_file(job, &dest.join(&task.path), rejects.as_ref(), true, |file| {
+            if file.losses.is_empty() {
+                Ok(())
+            } else {
+                losses.write_bytes(&record::losses_to_json(&file.losses))
+            }
+        })
+    }
+
+    /// `None` for Arrow IPC, which Hive does not read.
+    fn ddl(&self, dest: &Location) -> Option<String> {
+        let mut definition = self.table.definition().clone();
+        definition.location = Some(match dest.canonical() {
+            path if path.starts_with('/') => format!("file://{path}"),
+            url => url,
+        });
+        if definition.name.is_empty() {
+            definition.name.extend(
+                definition
+                    .location
+                    .as_ref()?
+                    .rsplit('/')
+                    .next()
+                    .map(|name| name.replace(|c: char| !c.is_alphanumeric(), "_")),
+            );
+        }
+        let ddl = match self.format {
+            Format::Text => definition.to_ddl(Storage::Text),
+            Format::Parquet => {
+                definition
+                    .columns
+                    .iter_mut()
+                    .for_each(|column| without_unions(&mut column.data_type));
+                definition.to_ddl(Storage::Parquet)
+            }
+            Format::Arrow => return None,
+        };
+        Some(ddl + &definition.repair_statement().unwrap_or_default())
+    }
+}
+
+fn name(file: &Entry) -> &str {
+    file.path.rsplit('/').next().unwrap_or_default()
+}
+
+/// Whether the file is named as Hive, Spark or we name a table's. Only such files are replaced, so
+/// that a slip in DEST cannot empty some other directory.
+fn is_table_file(file: &Entry) -> bool {
+    let name =
+        name(file).strip_suffix(".crc").map_or(name(file), |name| name.trim_start_matches('.'));
+    let is_numbered = name.split_once('_').is_some_and(|(number, _)| {
+        number.len() == 6 && number.bytes().all(|byte| byte.is_ascii_digit())
+    });
+    is_numbered
+        || name.starts_with("part-")
+        || [SUCCESS, DEFINITION].contains(&name)
+        || name.ends_with(".parquet")
+        || file.size == Some(0)
+}
+
+/// Parquet holds a union as a struct of its tag and its members.
+fn without_unions(hive_type: &mut HiveType) {
+    if let HiveType::Union(members) = hive_type {
+        let members = members
+            .drain(..)
+            .enumerate()
+            .map(|(index, member)| Column::new(format!("field{index}"), member));
+        *hive_type = HiveType::Struct(
+            [Column::new("tag", HiveType::TinyInt)].into_iter().chain(members).collect(),
+        );
+    }
+    match hive_type {
+        HiveType::Array(inner) | HiveType::Map(_, inner) => without_unions(inner),
+        HiveType::Struct(fields) => {
+            fields.iter_mut().for_each(|field| without_unions(&mut field.data_type))
+        }
+        _ => {}
+    }
+}

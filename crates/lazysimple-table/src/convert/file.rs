@@ -1,0 +1,163 @@
+//! Writes some of a table's splits as one file.
+
+use std::io::{self, BufWriter, Write};
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_ipc::writer::{FileWriter, StreamWriter};
+use lazysimple::{Codec, LazySimpleWriter};
+use parquet::arrow::ArrowWriter;
+
+use super::{Compression, Conversion, Meter, Summary};
+use crate::error::{Error, Result};
+use crate::parquet::{self as to_parquet, FromText};
+use crate::read::{Projection, TableBatches};
+use crate::split::Split;
+use crate::store::Location;
+use crate::table::Format;
+
+pub(super) struct Job<'a> {
+    pub splits: Vec<Split>,
+    pub columns: Option<&'a [usize]>,
+    /// The output's name, whose ending may say how to write it.
+    pub name: Option<&'a str>,
+    pub threads: Option<usize>,
+}
+
+struct Counted<W>(W, u64);
+
+impl<W: Write> Write for Counted<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).inspect(|&count| self.1 += count as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+impl Conversion {
+    /// The codec of text.
+    pub(super) fn codec(&self) -> Option<Codec> {
+        self.compression.map(|compression| match compression {
+            Compression::None => Codec::None,
+            Compression::Snappy => Codec::Snappy,
+            Compression::Gzip => Codec::Gzip,
+            Compression::Zstd => Codec::Zstd,
+            Compression::Lz4 => Codec::Lz4,
+            Compression::Deflate => Codec::Deflate,
+            Compression::Bzip2 => Codec::Bzip2,
+        })
+    }
+
+    /// Writes `dest` and its rejects. The rejects, and whatever `before_commit` writes, are in
+    /// place before `dest` is.
+    pub(super) fn write_file(
+        &self,
+        job: Job,
+        dest: &Location,
+        rejects: Option<&Location>,
+        overwrite: bool,
+        before_commit: impl FnOnce(&Summary) -> Result<()>,
+    ) -> Result<Summary> {
+        dest.write(overwrite, |sink| {
+            let summary = match rejects {
+                Some(rejects) => rejects.write(overwrite, |rejects| {
+                    self.write(job, sink, Some(rejects), None).map_err(|error| error.writing(dest))
+                })?,
+                None => self.write(job, sink, None, None)?,
+            };
+            before_commit(&summary).map(|()| summary)
+        })
+    }
+
+    pub(super) fn write(
+        &self,
+        job: Job,
+        sink: &mut (dyn Write + Send),
+        rejects: Option<&mut (dyn Write + Send)>,
+        limit: Option<usize>,
+    ) -> Result<Summary> {
+        let (mut sink, mut meter) = (
+            Counted(sink, 0),
+            Meter { summary: Summary::default(), rejects: rejects.map(|rejects| rejects as _) },
+        );
+        let is_from_text = self.table.format() == Format::Text;
+        let properties = || to_parquet::properties(self.compression.unwrap_or(Compression::Snappy));
+        if is_from_text && self.format == Format::Parquet && limit.is_none() {
+            let projection = Projection::new(&self.table, job.columns)?;
+            FromText {
+                table: &self.table,
+                projection,
+                properties: properties()?,
+                threads: job.threads,
+                progress: self.progress.clone(),
+            }
+            .write(job.splits, &mut sink, &mut meter)?;
+            return Ok(Summary { bytes_written: sink.1, files: 1, ..meter.summary });
+        }
+
+        let stored = job.splits.iter().map(|split| split.weight(Format::Arrow)).sum();
+        let mut batches = self.table.read_splits(job.splits, job.columns, limit, job.threads)?;
+        let schema = batches.schema();
+        match self.format {
+            Format::Text => {
+                let named = job.name.map(Codec::from_file_name);
+                let codec = self.codec().or(named).unwrap_or_default();
+                if named.is_some_and(|named| named != codec) {
+                    let ending = if codec == Codec::None {
+                        "no codec's extension"
+                    } else {
+                        codec.extension()
+                    };
+                    return Err(Error::Usage(format!(
+                        "readers take the codec from a file's name, so DEST must end in {ending}"
+                    )));
+                }
+                let writer = LazySimpleWriter::new(&mut sink, schema)
+                    .with_options(self.table.options().clone())
+                    .with_codec(codec);
+                let mut writer =
+                    job.threads.into_iter().fold(writer, LazySimpleWriter::with_threads);
+                self.copy(&mut batches, &mut meter, |batch| Ok(writer.write(batch)?))?;
+                meter.record(0, 0, writer.close()?)?;
+            }
+            Format::Parquet => {
+                let mut writer = ArrowWriter::try_new(&mut sink, schema, Some(properties()?))?;
+                self.copy(&mut batches, &mut meter, |batch| Ok(writer.write(batch)?))?;
+                writer.close()?;
+            }
+            Format::Arrow
+                if self.compression.is_some_and(|compression| compression != Compression::None) =>
+            {
+                return Err(Error::Usage("Arrow IPC is written without compression".to_owned()));
+            }
+            Format::Arrow if job.name.is_none_or(|name| name.ends_with(".arrows")) => {
+                let mut writer = StreamWriter::try_new(BufWriter::new(&mut sink), &schema)?;
+                self.copy(&mut batches, &mut meter, |batch| Ok(writer.write(batch)?))?;
+                writer.finish()?;
+            }
+            Format::Arrow => {
+                let mut writer = FileWriter::try_new(BufWriter::new(&mut sink), &schema)?;
+                self.copy(&mut batches, &mut meter, |batch| Ok(writer.write(batch)?))?;
+                writer.finish()?;
+            }
+        }
+        let bytes_read = if is_from_text { meter.summary.bytes_read } else { stored };
+        Ok(Summary { bytes_read, bytes_written: sink.1, files: 1, ..meter.summary })
+    }
+
+    fn copy(
+        &self,
+        batches: &mut TableBatches,
+        meter: &mut Meter,
+        mut write: impl FnMut(&RecordBatch) -> Result<()>,
+    ) -> Result<()> {
+        while let Some(batch) = batches.next().transpose()? {
+            write(&batch)?;
+            let bytes = batches.bytes_read() - meter.summary.bytes_read;
+            (self.progress)(bytes);
+            meter.record(batch.num_rows() as u64, bytes, batches.take_losses())?;
+        }
+        meter.record(0, 0, batches.take_losses())
+    }
+}

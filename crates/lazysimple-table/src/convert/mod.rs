@@ -1,0 +1,182 @@
+//! Converts a table to one file, or to a directory of partitions.
+
+mod directory;
+mod file;
+mod record;
+
+use std::io::Write;
+use std::sync::Arc;
+
+use lazysimple::Losses;
+
+use crate::error::{Error, Result};
+use crate::store::Location;
+use crate::table::{Format, Table};
+
+/// How the output is compressed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the variants are the codecs' names")]
+pub enum Compression {
+    None,
+    Snappy,
+    Gzip,
+    Zstd,
+    Lz4,
+    /// For text only.
+    Deflate,
+    /// For text only.
+    Bzip2,
+}
+
+/// What a conversion did.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The rows written.
+    pub rows: u64,
+    /// The bytes of text, or the size of the other files, that they came from.
+    pub bytes_read: u64,
+    /// The size of the files written.
+    pub bytes_written: u64,
+    /// How many files were written.
+    pub files: u64,
+    /// How many an earlier run had written. They are in none of the figures but `losses`.
+    pub files_kept: u64,
+    /// The losses that the options allowed.
+    pub losses: Losses,
+}
+
+pub(crate) type Progress = Arc<dyn Fn(u64) + Send + Sync>;
+
+/// Adds up the work on one file, and passes its rejected records on.
+pub(crate) struct Meter<'a> {
+    summary: Summary,
+    rejects: Option<&'a mut (dyn Write + Send)>,
+}
+
+impl Meter<'_> {
+    pub fn record(&mut self, rows: u64, bytes: u64, mut losses: Losses) -> Result<()> {
+        if let Some(rejects) = &mut self.rejects {
+            rejects
+                .write_all(&losses.take_rejects())
+                .map_err(|error| Error::io("the rejects", error))?;
+        }
+        self.summary.rows += rows;
+        self.summary.bytes_read += bytes;
+        self.summary.losses.merge(losses);
+        Ok(())
+    }
+}
+
+/// A conversion of a table, in parallel and with its rows in order. Text is written with the
+/// table's options.
+#[derive(Clone)]
+pub struct Conversion {
+    table: Table,
+    format: Format,
+    compression: Option<Compression>,
+    file_bytes: u64,
+    threads: Option<usize>,
+    overwrite: bool,
+    rejects: Option<Location>,
+    progress: Progress,
+}
+
+impl Conversion {
+    /// A conversion to this format.
+    pub fn new(table: Table, format: Format) -> Self {
+        Self {
+            table,
+            format,
+            compression: None,
+            file_bytes: 256 << 20,
+            threads: None,
+            overwrite: false,
+            rejects: None,
+            progress: Arc::new(|_| {}),
+        }
+    }
+
+    /// Sets the codec. By default Parquet has Snappy, and text what its file's name says.
+    pub fn with_compression(mut self, compression: Compression) -> Self {
+        self.compression = Some(compression);
+        self
+    }
+
+    /// Sets about how large a directory's files are: 256 MiB by default. A source file that
+    /// [`Table::splits`] cannot cut goes into one, however large.
+    pub fn with_file_size(mut self, bytes: u64) -> Self {
+        self.file_bytes = bytes;
+        self
+    }
+
+    /// Sets how many threads work, the caller's included. The default is the size of rayon's pool.
+    pub fn with_threads(mut self, threads: usize) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+
+    /// Lets earlier output be replaced. The source never is.
+    pub fn with_overwrite(mut self, overwrite: bool) -> Self {
+        self.overwrite = overwrite;
+        self
+    }
+
+    /// Writes the raw records that lost something to this file. The table's options must have
+    /// [`with_rejects`](lazysimple::Options::with_rejects).
+    pub fn with_rejects(mut self, file: Location) -> Self {
+        self.rejects = Some(file);
+        self
+    }
+
+    /// Has the workers call `progress` with each further count of text bytes that is done.
+    pub fn with_progress(mut self, progress: impl Fn(u64) + Send + Sync + 'static) -> Self {
+        self.progress = Arc::new(progress);
+        self
+    }
+
+    /// Writes one file, which appears whole or not at all. Partition keys become its last columns.
+    pub fn to_file(&self, dest: &Location) -> Result<Summary> {
+        self.check_apart(dest)?;
+        let name = dest.to_string();
+        let job = file::Job {
+            splits: self.table.splits(u64::MAX),
+            columns: None,
+            name: dest.is_named().then_some(&name),
+            threads: self.threads,
+        };
+        let mut summary =
+            self.write_file(job, dest, self.rejects.as_ref(), self.overwrite, |_| Ok(()))?;
+        summary.losses.merge(self.table.0.listing.losses.clone());
+        Ok(summary)
+    }
+
+    /// Refuses to write over the source, or where it would be read as part of it.
+    fn check_apart(&self, dest: &Location) -> Result<()> {
+        let table = &*self.table.0;
+        // Of a glob's directory, only the files that match are the source.
+        let is_among_files = |output: &Location| {
+            table
+                .listing
+                .files
+                .iter()
+                .any(|(file, _)| output.contains(&table.root.join(&file.path)))
+        };
+        for output in [Some(dest), self.rejects.as_ref()].into_iter().flatten() {
+            if output.contains(&table.root)
+                || (table.root.contains(output) && (!table.is_glob || is_among_files(output)))
+            {
+                return Err(Error::Usage(format!(
+                    "{output} overlaps the source, which is never written to"
+                )));
+            }
+        }
+        match &self.rejects {
+            Some(rejects) if dest.contains(rejects) => Err(Error::Usage(format!(
+                "{rejects} would be part of the output; put it elsewhere"
+            ))),
+            _ => Ok(()),
+        }
+    }
+}

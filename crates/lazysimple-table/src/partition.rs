@@ -1,0 +1,172 @@
+//! Partition values: in the names of directories, as typed values, and in filters.
+
+use std::cmp::Ordering;
+use std::fmt::Write;
+use std::str::FromStr;
+
+use arrow_array::{Array, ArrayRef, new_null_array};
+use arrow_schema::{Field, Fields, SortOptions};
+use lazysimple::{Losses, Options};
+
+use crate::error::{Error, Result};
+
+const NULL_NAME: &str = "__HIVE_DEFAULT_PARTITION__";
+
+/// `FileUtils.escapePathName`. Nothing that it gives can leave its directory.
+fn escape(text: &str) -> String {
+    text.chars().fold(String::new(), |mut name, c| {
+        match c.is_ascii_control() || "\"#%'*/:=?[\\]^{".contains(c) {
+            true => _ = write!(name, "%{:02X}", c as u8),
+            false => name.push(c),
+        }
+        name
+    })
+}
+
+/// Each `%XX` is one character, and any other `%` is itself.
+fn unescape(name: &str) -> String {
+    let mut pieces = name.split('%');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |text, piece| {
+        let code = piece
+            .get(..2)
+            .filter(|hex| !hex.starts_with('+'))
+            .and_then(|hex| u8::from_str_radix(hex, 16).ok());
+        code.map_or_else(
+            || format!("{text}%{piece}"),
+            |code| format!("{text}{}{}", char::from(code), &piece[2..]),
+        )
+    })
+}
+
+/// The key and the value in a directory's name.
+pub(crate) fn parse_name(name: &str) -> Option<(String, String)> {
+    name.split_once('=')
+        .filter(|(key, _)| !key.is_empty())
+        .map(|(key, value)| (unescape(key).to_lowercase(), unescape(value)))
+}
+
+/// The text that one of these directories, from the table's own down, gives `key`.
+pub(crate) fn find_text(key: &Field, directories: &[&str]) -> Option<String> {
+    let name = key.name().to_lowercase();
+    let named = directories
+        .iter()
+        .rev()
+        .filter_map(|directory| parse_name(directory))
+        .find(|(key, _)| *key == name);
+    // Glue's crawler numbers the directories that have no key.
+    let positional = || {
+        directories
+            .get(name.strip_prefix("partition_")?.parse::<usize>().ok()?)
+            .map(|directory| unescape(directory))
+    };
+    named.map(|(_, value)| value).or_else(positional)
+}
+
+/// An array of the one value.
+pub(crate) fn value(
+    key: &Field,
+    text: &str,
+    options: &Options,
+    losses: &mut Losses,
+) -> lazysimple::Result<ArrayRef> {
+    if text == NULL_NAME {
+        Ok(new_null_array(key.data_type(), 1))
+    } else {
+        options.parse_value(text, key, losses)
+    }
+}
+
+/// The directories, each with a `/` after it, that hold a partition with these values.
+pub(crate) fn directory(keys: &Fields, values: &[ArrayRef], options: &Options) -> Result<String> {
+    let name = |(key, value): (&arrow_schema::FieldRef, &ArrayRef)| {
+        let text = if value.is_null(0) { String::new() } else { options.print_value(value)? };
+        Ok(format!(
+            "{}={}/",
+            escape(&key.name().to_lowercase()),
+            if text.is_empty() { NULL_NAME.to_owned() } else { escape(&text) }
+        ))
+    };
+    keys.iter().zip(values).map(name).collect()
+}
+
+/// A condition on a partition key, such as `day>=2024-05-01`. The operators are `=`, `!=`, `<`,
+/// `<=`, `>` and `>=`, and values are compared in the key's type.
+///
+/// Several `=` on one key mean any of them; otherwise all conditions must hold. A NULL partition
+/// meets only `=__HIVE_DEFAULT_PARTITION__`, and `!=` any other value.
+#[derive(Debug, Clone, PartialEq)]
+pub struct PartitionFilter {
+    key: String,
+    accepted: &'static [Ordering],
+    value: String,
+}
+
+impl FromStr for PartitionFilter {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        use Ordering::*;
+        let operators: [(_, &[_]); 6] = [
+            ("!=", &[Less, Greater]),
+            ("<=", &[Less, Equal]),
+            (">=", &[Greater, Equal]),
+            ("=", &[Equal]),
+            ("<", &[Less]),
+            (">", &[Greater]),
+        ];
+        let (key, rest) = text.split_at(text.find(['!', '<', '>', '=']).unwrap_or(0));
+        let parsed = operators
+            .into_iter()
+            .find_map(|(operator, accepted)| Some((accepted, rest.strip_prefix(operator)?)));
+        let (accepted, value) = parsed
+            .filter(|_| !key.is_empty())
+            .ok_or_else(|| Error::Usage("expected KEY=VALUE, or !=, <, <=, > or >=".to_owned()))?;
+        Ok(Self { key: key.trim().to_lowercase(), accepted, value: value.trim().to_owned() })
+    }
+}
+
+/// Filters with their keys found and their values typed.
+pub(crate) struct Conditions(Vec<(usize, &'static [Ordering], ArrayRef)>);
+
+impl Conditions {
+    pub fn new(filters: &[PartitionFilter], keys: &Fields, options: &Options) -> Result<Self> {
+        let strict = Options::from_properties(options.properties())?;
+        let bind = |filter: &PartitionFilter| {
+            let names: Vec<_> = keys.iter().map(|key| key.name().to_lowercase()).collect();
+            let index = names.iter().position(|name| *name == filter.key);
+            let index = index.ok_or_else(|| {
+                Error::Usage(format!("{:?} is not among the partition keys {names:?}", filter.key))
+            })?;
+            let typed = value(&keys[index], &filter.value, &strict, &mut Losses::default());
+            Ok((
+                index,
+                filter.accepted,
+                typed.map_err(|error| {
+                    Error::Usage(format!("in the filter on {}: {}", filter.key, error.message()))
+                })?,
+            ))
+        };
+        filters.iter().map(bind).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn constrains(&self, key: usize) -> bool {
+        self.0.iter().any(|condition| condition.0 == key)
+    }
+
+    pub fn accepts(&self, key: usize, value: &ArrayRef) -> bool {
+        let holds = |(_, accepted, wanted): &&(usize, &[Ordering], ArrayRef)| {
+            let order = arrow_cmp::make_comparator(value, wanted, SortOptions::default())
+                .expect("both have the key's type")(0, 0);
+            let is_range =
+                accepted.contains(&Ordering::Less) != accepted.contains(&Ordering::Greater);
+            accepted.contains(&order) && !(is_range && (value.is_null(0) || wanted.is_null(0)))
+        };
+        let (any_of, all_of): (Vec<_>, Vec<_>) = self
+            .0
+            .iter()
+            .filter(|condition| condition.0 == key)
+            .partition(|condition| condition.1 == [Ordering::Equal]);
+        (any_of.is_empty() || any_of.iter().any(holds)) && all_of.iter().all(holds)
+    }
+}

@@ -1,0 +1,183 @@
+//! Local files.
+
+use std::fs::{File, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::Entry;
+use crate::error::{Error, Result};
+
+/// Readers of Hive tables pass over names that start with a dot.
+pub(crate) const HIDDEN_PREFIX: &str = ".lazysimple-";
+
+pub(super) fn entry(path: String, about: &Metadata) -> Entry {
+    let modified =
+        about.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    Entry {
+        path,
+        is_directory: about.is_dir(),
+        size: about.is_file().then_some(about.len()),
+        version: modified.unwrap_or_default().as_nanos().to_string(),
+    }
+}
+
+pub(super) fn stat(path: &Path) -> io::Result<Option<Entry>> {
+    match path.metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        about => Ok(Some(entry(String::new(), &about?))),
+    }
+}
+
+/// Resolves the part of the path that exists.
+pub(super) fn canonical(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let resolve = |ancestor: &Path| {
+        Some(
+            ancestor
+                .canonicalize()
+                .ok()?
+                .join(path.strip_prefix(ancestor).ok()?)
+                .components()
+                .collect(),
+        )
+    };
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.clone())
+}
+
+/// Follows symbolic links. A loop of them is an error.
+pub(super) fn list(
+    root: &Path,
+    is_deep: bool,
+    is_wanted: &dyn Fn(&str) -> bool,
+) -> Result<Vec<Entry>> {
+    let is_wanted =
+        |path: &Path| path.file_name().is_none_or(|name| is_wanted(&name.to_string_lossy()));
+    let walk = walkdir::WalkDir::new(root)
+        .min_depth(1)
+        .max_depth(if is_deep { usize::MAX } else { 1 })
+        .follow_links(true);
+    let mut entries = Vec::new();
+    for found in walk.into_iter().filter_entry(|found| is_wanted(found.path())) {
+        let (found, about) = match found.and_then(|found| Ok((found.clone(), found.metadata()?))) {
+            Ok(found) => found,
+            Err(error)
+                if error.depth() > 0 && error.path().is_some_and(|path| !is_wanted(path)) =>
+            {
+                continue;
+            }
+            Err(error) => {
+                let path = error.path().unwrap_or(root).display().to_string();
+                return Err(Error::io(
+                    path,
+                    error
+                        .into_io_error()
+                        .unwrap_or_else(|| io::Error::other("this link makes a loop")),
+                ));
+            }
+        };
+        let path = found.path().strip_prefix(root).ok().and_then(Path::to_str);
+        let path = path.ok_or_else(|| {
+            Error::Layout(format!("the name of {} is not UTF-8", found.path().display()))
+        })?;
+        if !(is_deep && about.is_dir()) {
+            entries.push(entry(path.replace(std::path::MAIN_SEPARATOR, "/"), &about));
+        }
+    }
+    Ok(entries)
+}
+
+pub(super) fn remove(root: &Path, path: &str) -> io::Result<()> {
+    let file = root.join(path);
+    // A link to a directory elsewhere must not lead to removing what is there.
+    if !file.parent().is_some_and(|folder| canonical(folder).starts_with(canonical(root))) {
+        return Err(io::Error::other("it is reached through a link, so it is not removed"));
+    }
+    std::fs::remove_file(&file)?;
+    let _ = file
+        .ancestors()
+        .skip(1)
+        .take_while(|folder| *folder != root)
+        .try_for_each(std::fs::remove_dir);
+    Ok(())
+}
+
+/// Lets `write` fill a file beside `path`, then moves that into place.
+pub(super) fn write_file<T>(
+    path: &Path,
+    overwrite: bool,
+    write: impl FnOnce(&mut File) -> Result<T>,
+) -> Result<T> {
+    let exists = || Error::Exists(format!("{} already exists", path.display()));
+    let failed = |source: io::Error| match source.kind() {
+        io::ErrorKind::AlreadyExists => exists(),
+        _ => Error::io(path.display(), source),
+    };
+    if !overwrite && path.symlink_metadata().is_ok() {
+        return Err(exists());
+    }
+    // Renaming over a device or a pipe would replace it.
+    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+        return Err(failed(io::Error::other("this is not a regular file")));
+    }
+    let folder =
+        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut names = tempfile::Builder::new();
+    names.prefix(HIDDEN_PREFIX);
+    let (result, hidden) = match unnamed::create(folder) {
+        Some(mut file) => (
+            write(&mut file)?,
+            names
+                .make_in(folder, |name| unnamed::link(&file, name))
+                .map_err(failed)?
+                .into_temp_path(),
+        ),
+        None => {
+            let (mut file, hidden) =
+                names.make_in(folder, |name| File::create_new(name)).map_err(failed)?.into_parts();
+            (write(&mut file)?, hidden)
+        }
+    };
+    let moved = if overwrite { hidden.persist(path) } else { hidden.persist_noclobber(path) };
+    moved.map_err(|error| failed(error.error))?;
+    Ok(result)
+}
+
+/// A file with no name yet, which leaves nothing behind even if the process is killed.
+#[cfg(target_os = "linux")]
+mod unnamed {
+    use std::os::fd::AsRawFd;
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+    use super::*;
+
+    fn alias(file: &File) -> String {
+        format!("/proc/self/fd/{}", file.as_raw_fd())
+    }
+
+    pub fn create(folder: &Path) -> Option<File> {
+        let file = rustix::fs::open(
+            folder,
+            OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC,
+            Mode::from(0o666),
+        );
+        file.ok().map(File::from).filter(|file| Path::new(&alias(file)).exists())
+    }
+
+    pub fn link(file: &File, name: &Path) -> io::Result<()> {
+        Ok(rustix::fs::linkat(CWD, alias(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod unnamed {
+    use super::*;
+
+    pub fn create(_: &Path) -> Option<File> {
+        None
+    }
+
+    pub fn link(_: &File, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
