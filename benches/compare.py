@@ -174,12 +174,42 @@ class Workload:
         }
         self.report("10,000 files", self.race(timers))
 
+    def forms(self, _peers: list[Peer]) -> None:
+        lines, path = self.text.path.read_bytes().splitlines(keepends=True), self.folder / "form.txt"
+
+        def changed(every: int, change: Callable[[bytes], bytes]) -> bytes:
+            return b"".join(change(line) if index % every == every - 1 else line for index, line in enumerate(lines))
+
+        multi = ["--property=serialization.lib=MultiDelimitSerDe", "--property=field.delim=~|"]
+        forms: dict[str, tuple[int, Callable[[bytes], bytes], list[str]]] = {
+            "escapes": (10, lambda line: line.replace(b"e", b"\\\x01", 1), ["--property=escape.delim=\\"]),
+            "another delimiter": (1, lambda line: line.replace(b"\x01", b"|"), ["--property=field.delim=|"]),
+            "a delimiter of two bytes": (1, lambda line: line.replace(b"\x01", b"~|"), multi),
+            "CRLF": (1, lambda line: line[:-1] + b"\r\n", []),
+            "1% ragged rows": (100, lambda line: line[: line.rindex(b"\x01")] + b"\n", ["--hive"]),
+            "1% bad cells": (max(100 // len(self.table.schema), 1), lambda line: b"x" + line, ["--hive"]),
+        }
+        for name, (every, change, options) in forms.items():
+            path.write_bytes(changed(every, change))
+            os.sync()
+            timers = {OURS: in_rust("read", path, self.columns, *options)}
+            self.report(name, self.race({**timers, "our plain case": in_rust("read", self.text.path, self.columns)}))
+
+    def command(self, _peers: list[Peer]) -> None:
+        out = self.folder / "command.parquet"
+        convert = [str(RELEASE / "lazysimple"), "convert", str(self.text.path), str(out), "--columns", self.columns]
+        timer = in_python(lambda: subprocess.run(convert, check=True, stderr=subprocess.DEVNULL), out)
+        library = in_rust("convert", self.text.path, self.columns, "--out", out)
+        self.report("the command, converting", self.race({OURS: timer, "our Rust API": library}))
+
     def threads(self, _peers: list[Peer]) -> None:
         read = partial(in_rust, "read", self.text.path, self.columns, "--threads")
         self.report("two threads", self.race({OURS: read(2), "one thread": read(1)}))
 
 
-JOBS = {name: getattr(Workload, name) for name in ["read", "convert", "write", "rows", "codecs", "files", "threads"]}
+JOBS = ["read", "convert", "write", "rows", "threads", "command", "forms", "codecs", "files"]
+# These take long, so they run on the first workload only.
+ONE_WORKLOAD_JOBS = {"forms", "codecs", "files"}
 
 
 def processor() -> str:
@@ -191,7 +221,7 @@ def processor() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
-    parser.add_argument("--jobs", nargs="+", choices=list(JOBS), default=list(JOBS))
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
     parser.add_argument("--megabytes", type=int, default=300)
     parser.add_argument("--rounds", type=int, default=2)
     arguments = parser.parse_args()
@@ -202,7 +232,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             workload = Workload(name, Path(folder), arguments.megabytes, arguments.rounds)
             for job in arguments.jobs:
-                JOBS[job](workload, peers)
+                if job not in ONE_WORKLOAD_JOBS or name == arguments.workloads[0]:
+                    getattr(workload, job)(peers)
 
 
 if __name__ == "__main__":

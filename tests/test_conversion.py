@@ -111,10 +111,12 @@ def test_output_is_replaced_only_when_asked_and_the_source_never(lazysimple, ord
 
     lazysimple(*convert, "--overwrite")
     assert parquet_rows(out) == orders.rows
-    (out / "thesis.tex").write_text("years of work")
-    assert b"thesis.tex" in lazysimple(*convert, "--overwrite", status=2).stderr
+    for name in ["thesis.tex", "part-list.docx", "202401_report.xlsx", "mine.parquet", "_lazysimple.log"]:
+        (out / name).write_text("years of work")
+        assert name.encode() in lazysimple(*convert, "--overwrite", status=2).stderr
+        (out / name).unlink()
     os.symlink(orders.path, tmp_path / "link")
-    for dest in [orders.path, orders.path / "sub", tmp_path, tmp_path / "link"]:
+    for dest in [orders.path, orders.path / "sub", tmp_path, tmp_path / "link", f"{tmp_path}/absent/../orders/"]:
         assert b"source" in lazysimple("convert", orders.path, dest, *orders.schema, "--overwrite", status=2).stderr
 
 
@@ -183,3 +185,36 @@ def test_a_full_disk(lazysimple, orders, tmp_path):
         assert parquet_rows(disk) == orders.rows
     finally:
         subprocess.run(["umount", disk], check=True)
+
+
+def test_a_source_behind_a_link_or_given_as_the_only_path_is_safe(lazysimple, orders, tmp_path):
+    (orders.path / "day=2024-05-10").rename(tmp_path / "real")
+    os.symlink(tmp_path / "real", orders.path / "day=2024-05-10")
+    for dest in ["real", "real/region=eu/000000_0", "real/region=eu/new.parquet"]:
+        assert (
+            b"source"
+            in lazysimple("convert", orders.path, tmp_path / dest, *orders.schema, "--overwrite", status=2).stderr
+        )
+    (tmp_path / "other.txt").write_text("1\tx\t1\n")
+    assert b"give both" in lazysimple("convert", tmp_path / "other.txt", *orders.schema, "--overwrite", status=2).stderr
+
+
+def test_earlier_output_outlives_a_run_that_fails_on_its_data(lazysimple, orders, tmp_path):
+    convert = ["convert", orders.path, tmp_path / "out", *orders.schema]
+    lazysimple(*convert)
+    max(data_files(tmp_path / "out")).write_bytes(b"")
+    lazysimple(*convert)
+    with (orders.path / "day=2024-05-10/region=eu/000000_0").open("a") as file:
+        file.write("x\ty\tz\n")
+    lazysimple(*convert, "--overwrite", status=1)
+    assert parquet_rows(tmp_path / "out") == orders.rows
+
+
+def test_odd_columnar_files(lazysimple, tmp_path):
+    pq.write_table(pa.Table.from_arrays([pa.array([1]), pa.array([2])], ["a", "a"]), tmp_path / "twice.parquet")
+    assert lazysimple("convert", tmp_path / "twice.parquet", "-").stdout == b"1\x012\n"
+    with pa.ipc.new_file(tmp_path / "t.arrow", TABLE.schema) as writer:
+        writer.write_table(TABLE, max_chunksize=1)
+    whole = (tmp_path / "t.arrow").read_bytes()
+    (tmp_path / "t.arrow").write_bytes(whole[: whole.rindex(b"\xff\xff\xff\xff")])
+    assert b"cut short" in lazysimple("convert", tmp_path / "t.arrow", "-", status=1).stderr

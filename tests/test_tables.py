@@ -113,3 +113,11 @@ def test_an_inferred_definition_reads_the_table(lazysimple, tmp_path):
     guessed = lazysimple("cat", "-", "--to=arrow", input=text)
     assert streamed_rows(guessed) == rows
     assert b"inferred" in guessed.stderr
+
+
+def test_without_a_definition_partitions_are_discovered(lazysimple, tmp_path):
+    (tmp_path / "day=1").mkdir()
+    (tmp_path / "day=1/f").write_text("7\n")
+    assert lazysimple("cat", tmp_path, "--columns=n int", "--to=csv").stdout == b"n,day\n7,1\n"
+    (tmp_path / "a").write_text("8\n")
+    assert b"partition key day" in lazysimple("cat", tmp_path, "--columns=n int", status=1).stderr

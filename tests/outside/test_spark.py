@@ -40,7 +40,9 @@ def spark(tmp_path_factory):
 
 def test_spark_reads_our_parquet_and_our_text(spark, lazysimple, tmp_path):
     def rows():
-        return spark.sql("SELECT * FROM t ORDER BY id").collect()
+        # For a text table, Spark gives a NULL string partition as the name of its directory.
+        region = "nullif(region, '__HIVE_DEFAULT_PARTITION__')"
+        return spark.sql(f"SELECT * EXCEPT (region), {region} FROM t ORDER BY id").collect()
 
     spark.sql(DDL.format("t", tmp_path / "source"))
     spark.sql(f"INSERT INTO t {ROWS}")
@@ -58,6 +60,6 @@ def test_spark_reads_our_parquet_and_our_text(spark, lazysimple, tmp_path):
         spark.sql("DROP TABLE t")
         for statement in (tmp_path / dest / "_CREATE_TABLE.sql").read_text().split(";")[:-1]:
             spark.sql(statement)
-        assert spark.sql("SELECT input_file_name() FROM t").first()[0].startswith(f"file://{tmp_path / dest}/")
+        assert f"{tmp_path / dest}/day=" in spark.sql("SELECT input_file_name() FROM t").first()[0]
         assert rows() == expected, dest
         source = "parquet"

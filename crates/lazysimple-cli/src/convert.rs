@@ -89,6 +89,18 @@ impl Convert {
             "-" => Location::from_file(duplicate(std::io::stdout())?, STANDARD_OUTPUT),
             dest => Location::parse(dest)?,
         };
+        // Someone who forgot DEST has just named their source here.
+        let could_be_source = named.is_none_or(|format| format == Format::Text) && self.dest != "-";
+        if self.source.is_none()
+            && self.overwrite
+            && could_be_source
+            && dest.exists()?
+            && !Conversion::has_written_to(&dest)?
+        {
+            return Err(Failure::usage(
+                "a single path is DEST, and SOURCE is then the schema's LOCATION; to replace what is there, give both",
+            ));
+        }
         let table = self
             .table
             .builder(self.source.as_deref(), |options| {

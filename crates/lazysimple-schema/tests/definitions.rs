@@ -113,7 +113,12 @@ fn what_would_be_misread_is_refused_at_the_spot() {
         (sample("hive-orc.sql"), None, "ORC", "not as text"),
         (sample("spark-show-create-using-text.sql"), None, "USING text", "AS SERDE"),
         (script.clone(), Some("shipments_orc"), "ORC", "not as text"),
-        (script.clone(), None, "", "`--table`: shipments, carriers, shipments_orc"),
+        (
+            script.clone(),
+            None,
+            "",
+            "`--table`: staging.shipments, staging.carriers, staging.shipments_orc",
+        ),
         (script, Some("other"), "", "no table \"other\""),
         (
             sample("glue-get-table-nested.json").replace("decimal(12,4)", "money"),
@@ -146,6 +151,19 @@ fn what_would_be_misread_is_refused_at_the_spot() {
             None,
             "change",
             "ALTER TABLE",
+        ),
+        (
+            "create table t (a int); alter table if exists t add partition (d=1) location '/x'"
+                .into(),
+            None,
+            "location",
+            "own LOCATION",
+        ),
+        (
+            "use a; create table t (a int); use b; create table t (b int)".into(),
+            None,
+            "",
+            "a.t, b.t",
         ),
         ("create table t like u".into(), None, "", "no columns"),
         ("{\"Table\": }".into(), None, "", "not valid JSON"),

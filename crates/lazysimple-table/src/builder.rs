@@ -162,7 +162,7 @@ impl TableBuilder {
     }
 }
 
-/// Leaves out a field that Hive has no type for. Writing it as text fails anyway.
+/// Leaves out a field that Hive has no type for. No DDL is then written.
 fn columns(fields: &Fields) -> Vec<Column> {
     fields.iter().filter_map(|field| Some(Column::new(field.name(), from_arrow(field)?))).collect()
 }

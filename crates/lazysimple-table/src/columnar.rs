@@ -43,18 +43,21 @@ pub(crate) fn read(
 ) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
     let (reader, name) = (open(root, part, format, unit)?, root.join(&part.path).to_string());
     let own = reader.schema();
-    let position = |field: &FieldRef| {
-        own.fields()
-            .find(field.name())
+    // Names can repeat, so a column that is in its own place is not looked for.
+    let position = |(index, field): (usize, &FieldRef)| {
+        let in_place = own
+            .fields()
+            .get(index)
+            .filter(|own| own.name() == field.name())
+            .map(|own| (index, own));
+        in_place
+            .or_else(|| own.fields().find(field.name()))
             .filter(|(_, own)| own.data_type() == field.data_type())
             .map(|(index, _)| index)
     };
-    let positions = schema
-        .fields()
-        .iter()
-        .map(position)
-        .collect::<Option<Vec<_>>>()
-        .filter(|positions| positions.len() == own.fields().len());
+    let positions = schema.fields().iter().enumerate().map(position).collect::<Option<Vec<_>>>();
+    let positions = positions
+        .filter(|positions| (0..own.fields().len()).all(|index| positions.contains(&index)));
     let positions = positions.ok_or_else(|| {
         Error::Layout(format!("{name} has other columns than the table's first file"))
     })?;
@@ -80,10 +83,14 @@ fn open(
         (Format::Parquet, Opened::Object(object)) => {
             open_parquet(&|| Ok(Object(object.clone())), part, unit)
         }
-        (_, opened) => {
+        (_, mut opened) => {
+            let is_whole = opened.ends_with(b"ARROW1")?;
             let mut source = BufReader::new(opened.into_reader());
             // An IPC file is a stream between a signature and an index.
             if source.fill_buf()?.starts_with(b"ARROW1") {
+                if !is_whole {
+                    return Err(ArrowError::IpcError("the file is cut short".to_owned()));
+                }
                 source.consume(6);
                 let padding = source.fill_buf()?.iter().take_while(|&&byte| byte == 0).count();
                 source.consume(padding);

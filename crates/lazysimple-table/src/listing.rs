@@ -1,6 +1,6 @@
 //! Finds a table's files, and the partition of each.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field, Fields};
@@ -225,13 +225,16 @@ impl Listing {
     }
 }
 
-/// The keys of the first file's `key=value` directories, as strings.
+/// The keys of the files' `key=value` directories, as strings.
 pub(crate) fn discover_keys(files: &[Entry]) -> Vec<Field> {
-    let first = files.iter().find(|file| file.size != Some(0)).map_or("", |file| &file.path);
-    let directories = first.rsplit_once('/').map_or("", |(directories, _)| directories);
-    directories
-        .split('/')
+    let directories = files
+        .iter()
+        .filter(|file| file.size != Some(0))
+        .filter_map(|file| Some(file.path.rsplit_once('/')?.0));
+    let mut seen = HashSet::new();
+    let keys = directories
+        .flat_map(|path| path.split('/'))
         .filter_map(partition::parse_name)
-        .map(|(key, _)| Field::new(key, DataType::Utf8, true))
-        .collect()
+        .filter(|(key, _)| seen.insert(key.clone()));
+    keys.map(|(key, _)| Field::new(key, DataType::Utf8, true)).collect()
 }

@@ -269,18 +269,18 @@ impl Draft {
         } else if cursor.eat("add columns (") {
             let added = self.columns(cursor)?;
             self.table.columns.extend(added);
-        } else if [
-            "add partition",
-            "add if not exists",
-            "drop partition",
-            "drop if exists",
-            "recover partitions",
-            "add constraint",
-            "set owner",
-            "touch",
-        ]
-        .iter()
-        .all(|words| !cursor.eat(words))
+        } else if cursor.eat("add if not exists partition") || cursor.eat("add partition") {
+            // A partition with a location of its own may be anywhere.
+            while !cursor.rest().is_empty() && !cursor.rest().starts_with(';') {
+                let at = cursor.position();
+                if cursor.eat("location") {
+                    return Err(cursor.error_since(at, "a partition's own LOCATION is not followed; only the directories under the table's are read, so remove this statement if the partition is among them"));
+                }
+                cursor.skip_token();
+            }
+        } else if ["recover partitions", "add constraint", "set owner", "touch"]
+            .iter()
+            .all(|words| !cursor.eat(words))
         {
             cursor.skip_token();
             return Err(cursor.error_since(

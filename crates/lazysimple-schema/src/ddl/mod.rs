@@ -15,11 +15,15 @@ pub(crate) fn tables(text: &str) -> Result<Vec<Candidate>> {
     let unframed = without_frame(text);
     let mut cursor = Cursor::new(&unframed);
     let mut drafts: Vec<(Vec<String>, Result<Draft>)> = Vec::new();
+    let mut database = Vec::new();
+    let full_name = |name: Vec<String>, database: &[String]| {
+        if name.len() == 1 { [database, &name].concat() } else { name }
+    };
     while !cursor.rest().is_empty() {
         let is_transactional = cursor.clone().eat("create transactional");
         if eat_create_table(&mut cursor) {
             let keeps_earlier = cursor.eat("if not exists");
-            let name = cursor.qualified_name()?;
+            let name = full_name(cursor.qualified_name()?, &database);
             cursor.has_standard_strings = create::is_trino(&cursor);
             let draft = Draft::parse(&mut cursor.clone(), is_transactional);
             match drafts
@@ -30,8 +34,11 @@ pub(crate) fn tables(text: &str) -> Result<Vec<Candidate>> {
                 Some(earlier) => earlier.1 = draft,
                 None => drafts.push((name, draft)),
             }
+        } else if cursor.eat("use") {
+            database = cursor.qualified_name().unwrap_or_default();
         } else if cursor.eat("alter table") {
-            let name = cursor.qualified_name()?;
+            cursor.eat("if exists");
+            let name = full_name(cursor.qualified_name()?, &database);
             if let Some((_, draft)) =
                 drafts.iter_mut().rfind(|(earlier, _)| is_same_table(earlier, &name))
                 && let Ok(Err(error)) = draft.as_mut().map(|draft| draft.alter(&mut cursor.clone()))

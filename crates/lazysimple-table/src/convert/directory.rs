@@ -20,6 +20,7 @@ use crate::store::{Entry, HIDDEN_PREFIX, Location};
 use crate::table::Format;
 
 const SUCCESS: &str = "_SUCCESS";
+const REJECTS_STARTED: &str = "_lazysimple/rejects-started";
 const DEFINITION: &str = "_CREATE_TABLE.sql";
 /// How many rows are converted to see how large the output will be.
 const SAMPLE_ROWS: usize = 20_000;
@@ -52,6 +53,14 @@ impl Conversion {
         }
         let (split_bytes, existing) = self.prepare(dest)?;
         let tasks = self.plan(split_bytes)?;
+        let planned: HashSet<_> = tasks.iter().map(|task| &task.path).collect();
+        if let Some(stray) = existing.iter().find(|path| {
+            !planned.contains(path) && !path.split('/').any(|name| name.starts_with(['_', '.']))
+        }) {
+            return Err(Error::Layout(format!(
+                "{dest} holds {stray}, which this conversion did not write"
+            )));
+        }
         let has = |path: &str| existing.contains(path);
         let mut summary =
             Summary { losses: self.table.0.listing.losses.clone(), ..Summary::default() };
@@ -73,7 +82,12 @@ impl Conversion {
         self.run_tasks(left, dest, &mut summary)?;
 
         if let Some(file) = &self.rejects {
-            file.write(true, |sink| {
+            // Only a run that was stopped after this point can have written the file.
+            let may_replace = self.overwrite || has(REJECTS_STARTED);
+            if may_replace || !file.exists()? {
+                dest.join(REJECTS_STARTED).write_bytes(b"")?;
+            }
+            file.write(may_replace, |sink| {
                 rejects
                     .iter()
                     .try_for_each(|part| part.copy_to(&part.stat()?.unwrap_or_default(), sink))
@@ -101,11 +115,15 @@ impl Conversion {
             for leftover in files.extract_if(.., |file| name(file).starts_with(HIDDEN_PREFIX)) {
                 dest.remove(&leftover.path)?;
             }
+            // After a loss of power, a file that was never flushed to the disk can be empty.
+            files.retain(|file| file.size != Some(0) || !name(file).starts_with("part-"));
             return Ok((earlier.split_bytes, files.into_iter().map(|file| file.path).collect()));
         }
 
-        let is_ours =
-            |file: &Entry| file.path.starts_with(FOLDER) || name(file).starts_with(HIDDEN_PREFIX);
+        let is_ours = |file: &Entry| {
+            file.path.split_once('/').is_some_and(|(top, _)| top == FOLDER)
+                || name(file).starts_with(HIDDEN_PREFIX)
+        };
         if !self.overwrite && !files.iter().all(is_ours) {
             return Err(Error::Exists(match difference.flatten() {
                 Some(difference) => format!("{dest} has output from a run with {difference}"),
@@ -119,11 +137,14 @@ impl Conversion {
             )));
         }
         if let Some(rejects) = self.rejects.as_ref().filter(|_| !self.overwrite)
-            && rejects.stat()?.is_some()
+            && rejects.exists()?
         {
             return Err(Error::Exists(format!("{rejects} already exists")));
         }
         let split_bytes = self.split_bytes()?;
+        if !files.iter().all(is_ours) {
+            self.rehearse()?;
+        }
         // From here until the new record is written, a later run trusts nothing that it finds.
         record.write(dest)?;
         files.sort_by_key(|file| file.path != SUCCESS);
@@ -147,8 +168,7 @@ impl Conversion {
         }
     }
 
-    /// How much text makes a file of the size asked for. Converting the first rows shows that, and
-    /// also shows wrong options before any earlier output is removed.
+    /// How much text makes a file of the size asked for. Converting the first rows shows that.
     fn split_bytes(&self) -> Result<u64> {
         let name = format!("sample{}", self.extension());
         let job = Job {
@@ -169,6 +189,32 @@ impl Conversion {
             _ => 4.0,
         };
         Ok(((self.file_bytes as f64 * text_per_byte.clamp(0.25, 50.0)) as u64).max(1))
+    }
+
+    /// Finds any error in the data, so that earlier output is not given up for a run that fails.
+    fn rehearse(&self) -> Result<()> {
+        let (splits, columns) = (self.table.splits(u64::MAX), self.file_columns());
+        if self.format == Format::Text {
+            let plain = Self { compression: None, ..self.clone().with_progress(|_| {}) };
+            return plain
+                .write(
+                    Job { splits, columns: Some(&columns), name: None, threads: self.threads },
+                    &mut std::io::sink(),
+                    None,
+                    None,
+                )
+                .map(drop);
+        }
+        let mut batches = self.table.read_splits(splits, Some(&columns), None, self.threads)?;
+        while batches.next().transpose()?.is_some() {
+            batches.take_losses();
+        }
+        Ok(())
+    }
+
+    /// Whether `dest` is a directory that a conversion has written to.
+    pub fn has_written_to(dest: &Location) -> Result<bool> {
+        Ok(dest.is_directory()? && dest.join(RECORD).exists()?)
     }
 
     fn plan(&self, split_bytes: u64) -> Result<Vec<Task>> {
@@ -238,9 +284,10 @@ impl Conversion {
         })
     }
 
-    /// `None` for Arrow IPC, which Hive does not read.
+    /// `None` for Arrow IPC, which Hive does not read, and where Hive has no type for a column.
     fn ddl(&self, dest: &Location) -> Option<String> {
-        let mut definition = self.table.definition().clone();
+        let mut definition = Some(self.table.definition().clone())
+            .filter(|table| table.columns.len() == self.file_columns().len())?;
         definition.location = Some(match dest.canonical() {
             path if path.starts_with('/') => format!("file://{path}"),
             url => url,
@@ -279,14 +326,17 @@ fn name(file: &Entry) -> &str {
 fn is_table_file(file: &Entry) -> bool {
     let name =
         name(file).strip_suffix(".crc").map_or(name(file), |name| name.trim_start_matches('.'));
-    let is_numbered = name.split_once('_').is_some_and(|(number, _)| {
-        number.len() == 6 && number.bytes().all(|byte| byte.is_ascii_digit())
-    });
-    is_numbered
-        || name.starts_with("part-")
-        || [SUCCESS, DEFINITION].contains(&name)
-        || name.ends_with(".parquet")
-        || file.size == Some(0)
+    let shape = name.replace(|c: char| c.is_ascii_digit(), "0");
+    let is_data =
+        ["part-00000", "part-m-00000", "part-r-00000"].iter().any(|start| shape.starts_with(start))
+            || shape
+                .split('.')
+                .next()
+                .is_some_and(|stem| stem.split("_copy_").next() == Some("000000_0"));
+    // An object store's mark of an empty directory.
+    let is_mark = file.size == Some(0) && name.contains('=');
+    let is_in_partition = file.path.rsplit('/').skip(1).all(|folder| folder.contains('='));
+    is_in_partition && (is_data || is_mark || [SUCCESS, DEFINITION].contains(&name))
 }
 
 /// Parquet holds a union as a struct of its tag and its members.

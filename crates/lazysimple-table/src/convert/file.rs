@@ -83,6 +83,9 @@ impl Conversion {
         );
         let is_from_text = self.table.format() == Format::Text;
         let properties = || to_parquet::properties(self.compression.unwrap_or(Compression::Snappy));
+        if self.format == Format::Parquet {
+            to_parquet::check_types(&self.table.schema())?;
+        }
         if is_from_text && self.format == Format::Parquet && limit.is_none() {
             let projection = Projection::new(&self.table, job.columns)?;
             FromText {

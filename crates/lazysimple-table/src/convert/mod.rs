@@ -4,6 +4,7 @@ mod directory;
 mod file;
 mod record;
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::sync::Arc;
 
@@ -155,17 +156,18 @@ impl Conversion {
     /// Refuses to write over the source, or where it would be read as part of it.
     fn check_apart(&self, dest: &Location) -> Result<()> {
         let table = &*self.table.0;
-        // Of a glob's directory, only the files that match are the source.
-        let is_among_files = |output: &Location| {
-            table
-                .listing
-                .files
-                .iter()
-                .any(|(file, _)| output.contains(&table.root.join(&file.path)))
-        };
+        // Links can lead anywhere, so each file and each directory is looked at. Of a glob's
+        // directories, only the files that match are the source.
+        let paths = || table.listing.files.iter().map(|(file, _)| &*file.path);
+        let folders: HashSet<_> = paths()
+            .filter_map(|path| Some(path.rsplit_once('/')?.0))
+            .chain([""])
+            .filter(|_| !table.is_glob)
+            .collect();
         for output in [Some(dest), self.rejects.as_ref()].into_iter().flatten() {
-            if output.contains(&table.root)
-                || (table.root.contains(output) && (!table.is_glob || is_among_files(output)))
+            let holds_source = output.exists()?
+                && paths().chain([""]).any(|path| output.contains(&table.root.join(path)));
+            if holds_source || folders.iter().any(|folder| table.root.join(folder).contains(output))
             {
                 return Err(Error::Usage(format!(
                     "{output} overlaps the source, which is never written to"

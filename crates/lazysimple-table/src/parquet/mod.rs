@@ -8,6 +8,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
+use arrow_schema::{DataType, Schema, TimeUnit};
 use lazysimple::driver::{Pipeline, RunReader};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
@@ -51,6 +52,19 @@ pub(crate) fn properties(compression: Compression) -> Result<WriterProperties> {
         .set_data_page_size_limit(PAGE_BYTES)
         .set_max_row_group_bytes(Some(GROUP_BYTES as usize))
         .build())
+}
+
+/// The `parquet` crate would write timestamps in seconds as plain integers.
+pub(crate) fn check_types(schema: &Schema) -> Result<()> {
+    let in_seconds = schema.fields().filter_leaves(|_, leaf| {
+        matches!(leaf.data_type(), DataType::Timestamp(TimeUnit::Second, _))
+    });
+    in_seconds.first().map_or(Ok(()), |field| {
+        Err(Error::Usage(format!(
+            "{} has timestamps in seconds, and Parquet has no such unit",
+            field.name()
+        )))
+    })
 }
 
 /// Text to one Parquet file.

@@ -2,7 +2,9 @@
 
 use std::fs::{File, Metadata};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
+
+use lazysimple::driver::Pipeline;
 
 use super::Entry;
 use crate::error::{Error, Result};
@@ -30,18 +32,19 @@ pub(super) fn stat(path: &Path) -> io::Result<Option<Entry>> {
 
 /// Resolves the part of the path that exists.
 pub(super) fn canonical(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let resolve = |ancestor: &Path| {
-        Some(
-            ancestor
-                .canonicalize()
-                .ok()?
-                .join(path.strip_prefix(ancestor).ok()?)
-                .components()
-                .collect(),
-        )
-    };
-    path.ancestors().find_map(resolve).unwrap_or_else(|| path.clone())
+    if let Ok(whole) = path.canonicalize() {
+        return whole;
+    }
+    let mut resolved = PathBuf::new();
+    for part in std::path::absolute(path).as_deref().unwrap_or(path).components() {
+        if part == Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(part);
+            resolved = resolved.canonicalize().unwrap_or(resolved);
+        }
+    }
+    resolved
 }
 
 /// Follows symbolic links. A loop of them is an error.
@@ -56,15 +59,13 @@ pub(super) fn list(
         .min_depth(1)
         .max_depth(if is_deep { usize::MAX } else { 1 })
         .follow_links(true);
-    let mut entries = Vec::new();
-    for found in walk.into_iter().filter_entry(|found| is_wanted(found.path())) {
-        let (found, about) = match found.and_then(|found| Ok((found.clone(), found.metadata()?))) {
-            Ok(found) => found,
+    let mut found = Vec::new();
+    for next in walk.into_iter().filter_entry(|next| is_wanted(next.path())) {
+        match next {
+            Ok(next) if is_deep && next.file_type().is_dir() => {}
+            Ok(next) => found.push(next.into_path()),
             Err(error)
-                if error.depth() > 0 && error.path().is_some_and(|path| !is_wanted(path)) =>
-            {
-                continue;
-            }
+                if error.depth() > 0 && error.path().is_some_and(|path| !is_wanted(path)) => {}
             Err(error) => {
                 let path = error.path().unwrap_or(root).display().to_string();
                 return Err(Error::io(
@@ -74,16 +75,30 @@ pub(super) fn list(
                         .unwrap_or_else(|| io::Error::other("this link makes a loop")),
                 ));
             }
-        };
-        let path = found.path().strip_prefix(root).ok().and_then(Path::to_str);
-        let path = path.ok_or_else(|| {
-            Error::Layout(format!("the name of {} is not UTF-8", found.path().display()))
-        })?;
-        if !(is_deep && about.is_dir()) {
-            entries.push(entry(path.replace(std::path::MAIN_SEPARATOR, "/"), &about));
         }
     }
+    // Asking for a small file's size takes a good part of the time that reading it does.
+    let root = root.to_owned();
+    let mut pipeline = Pipeline::new(None, move |paths: Vec<PathBuf>| {
+        paths.iter().map(|path| describe(&root, path)).collect::<Result<Vec<_>>>()
+    });
+    let mut found = found.into_iter();
+    let mut groups = std::iter::from_fn(|| {
+        Some(found.by_ref().take(256).collect::<Vec<_>>()).filter(|group| !group.is_empty())
+    });
+    let mut entries = Vec::new();
+    while let Some(group) = pipeline.next_from(&mut groups) {
+        entries.extend(group?);
+    }
     Ok(entries)
+}
+
+fn describe(root: &Path, path: &Path) -> Result<Entry> {
+    let relative = path.strip_prefix(root).ok().and_then(Path::to_str);
+    let relative = relative
+        .ok_or_else(|| Error::Layout(format!("the name of {} is not UTF-8", path.display())))?;
+    let about = path.metadata().map_err(|error| Error::io(path.display(), error))?;
+    Ok(entry(relative.replace(std::path::MAIN_SEPARATOR, "/"), &about))
 }
 
 pub(super) fn remove(root: &Path, path: &str) -> io::Result<()> {

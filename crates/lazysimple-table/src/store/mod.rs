@@ -7,7 +7,7 @@ mod s3;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use lazysimple::driver::ReadAt;
@@ -51,7 +51,10 @@ pub(crate) type Opener = Box<dyn FnOnce() -> io::Result<Opened> + Send>;
 
 impl From<PathBuf> for Location {
     fn from(path: PathBuf) -> Self {
-        Self(Place::Local(path))
+        // `absent/../there` does not exist, until making its directories leads into `there`.
+        let is_hidden =
+            path.components().any(|part| part == Component::ParentDir) && !path.exists();
+        Self(Place::Local(if is_hidden { local::canonical(&path) } else { path }))
     }
 }
 
@@ -107,6 +110,11 @@ impl Location {
         !matches!(self.0, Place::Open(..))
     }
 
+    /// Whether anything is there.
+    pub fn exists(&self) -> Result<bool> {
+        Ok(self.stat()?.is_some())
+    }
+
     /// Whether this is a directory that exists.
     pub fn is_directory(&self) -> Result<bool> {
         Ok(self.stat()?.is_some_and(|entry| entry.is_directory))
@@ -135,7 +143,7 @@ impl Location {
 
     pub(crate) fn join(&self, path: &str) -> Self {
         match &self.0 {
-            Place::Local(folder) if !path.is_empty() => folder.join(path).into(),
+            Place::Local(folder) if !path.is_empty() => Self(Place::Local(folder.join(path))),
             #[cfg(feature = "s3")]
             Place::S3(key) if !path.is_empty() => Self(Place::S3(key.join(path))),
             _ => self.clone(),
@@ -255,6 +263,22 @@ impl Location {
 }
 
 impl Opened {
+    /// Whether the bytes end with `ending`.
+    pub fn ends_with(&mut self, ending: &[u8]) -> io::Result<bool> {
+        let mut last = vec![0; ending.len()];
+        match self {
+            Self::File(file) => {
+                let position = file.stream_position()?;
+                file.seek(SeekFrom::End(-(ending.len() as i64)))?;
+                file.read_exact(&mut last)?;
+                file.seek(SeekFrom::Start(position))?;
+            }
+            Self::Object(object) => object
+                .read_exact_at(&mut last, object.size().saturating_sub(ending.len() as u64))?,
+        }
+        Ok(last == ending)
+    }
+
     pub fn into_reader(self) -> Box<dyn Read + Send> {
         match self {
             Self::File(file) => Box::new(file),
