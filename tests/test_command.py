@@ -6,6 +6,7 @@ import subprocess
 
 import pyarrow as pa
 import pytest
+from conftest import ROOT
 
 COLUMNS = ["--columns", "n int, s string, m map<int,double>", "--delimiter", "|"]
 TEXT = b'1|a,"b"\x1b|1\x03NaN\x022\x030.5\n\\N||\\N\n'
@@ -92,3 +93,11 @@ def test_convert_shows_progress_on_a_terminal(command, tmp_path):
     arguments = [command, "convert", tmp_path / "t", tmp_path / "t.parquet", *COLUMNS]
     subprocess.run(arguments, stderr=terminal, env={**os.environ, "TERM": "xterm"}, check=True)
     assert b" left" in os.read(screen, 65536)
+
+
+def test_the_transform_example():
+    example = ["cargo", "run", "--locked", "--quiet", "--example", "transform"]
+    done = subprocess.run(example, cwd=ROOT, input=b"1\x01To be to\n2\x01\\N\n", capture_output=True)
+    assert (done.returncode, done.stdout) == (0, b"1\x01be\x031\x02to\x032\n2\x01\n")
+    failed = subprocess.run(example, cwd=ROOT, input=b"1\x01a\nx\x01b\n", capture_output=True)
+    assert failed.returncode == 1 and b"line 2, byte 4, column id" in failed.stderr

@@ -68,23 +68,21 @@ impl Bytes {
     #[inline(always)]
     fn copy<const WIDTH: usize>(&mut self, data: &[u8], group: &Group, lanes: Range<usize>) {
         let (starts, lengths) = (&group.starts[lanes.clone()], &group.lengths[lanes]);
-        self.values.reserve(lengths.iter().sum::<u32>() as usize + WIDTH);
         let first = self.values.len();
-        let spare = self.values.spare_capacity_mut();
+        self.values.resize(first + lengths.iter().sum::<u32>() as usize + WIDTH, 0);
+        let spare = &mut self.values[first..];
         let (mut written, mut ends) = (0, [0; LANES]);
         for ((&start, &length), end) in starts.iter().zip(lengths).zip(&mut ends) {
             let (start, length) = (start as usize, length as usize);
             if length <= WIDTH {
-                spare[written..written + WIDTH].write_copy_of_slice(&data[start..start + WIDTH]);
+                spare[written..written + WIDTH].copy_from_slice(&data[start..start + WIDTH]);
             } else {
-                spare[written..written + length].write_copy_of_slice(&data[start..start + length]);
+                spare[written..written + length].copy_from_slice(&data[start..start + length]);
             }
             written += length;
             *end = (first + written) as i32;
         }
-        // SAFETY: each cell wrote at least its `length` bytes at the end of those before it, within
-        // the spare capacity, so its first `written` bytes are initialised.
-        unsafe { self.values.set_len(first + written) };
+        self.values.truncate(first + written);
         self.offsets.extend_from_slice(&ends[..starts.len()]);
     }
 
