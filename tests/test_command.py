@@ -101,3 +101,9 @@ def test_the_transform_example():
     assert (done.returncode, done.stdout) == (0, b"1\x01be\x031\x02to\x032\n2\x01\n")
     failed = subprocess.run(example, cwd=ROOT, input=b"1\x01a\nx\x01b\n", capture_output=True)
     assert failed.returncode == 1 and b"line 2, byte 4, column id" in failed.stderr
+
+
+def test_convert_takes_options_between_its_paths(lazysimple):
+    result = lazysimple("convert", "-", *COLUMNS, "-", "--to=arrow", input=TEXT)
+    assert pa.ipc.open_stream(result.stdout).read_all()["n"].to_pylist() == [1, None]
+    assert b"DEST" in lazysimple("convert", *COLUMNS, status=2).stderr

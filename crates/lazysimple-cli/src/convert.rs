@@ -11,7 +11,8 @@ use crate::report::{self, counted, say};
 use crate::table::{FormatArg, TableArgs, duplicate};
 
 #[derive(Args)]
-#[command(allow_missing_positional = true)]
+// Not `allow_missing_positional`, which refuses an option between the two paths.
+#[command(override_usage = "lazysimple convert [OPTIONS] [SOURCE] <DEST>")]
 pub struct Convert {
     /// A file, a table's directory, a glob, an s3:// URL, or - [default: the schema's LOCATION]
     source: Option<String>,
@@ -20,7 +21,7 @@ pub struct Convert {
     ///
     /// It is a directory if it ends in /, is one already, or has no known ending while SOURCE is
     /// more than one file.
-    dest: String,
+    dest: Option<String>,
 
     /// The format to write [default: from DEST's ending; else Parquet from text, and text from the others]
     #[arg(long, value_name = "FORMAT")]
@@ -75,23 +76,28 @@ impl From<CompressionArg> for Compression {
 impl Convert {
     pub fn run(self) -> Result<(), Failure> {
         let start = Instant::now();
-        let named = Format::from_file_name(&self.dest).filter(|_| !self.dest.ends_with('/'));
+        let (source, dest_name) = match (self.source.as_deref(), self.dest.as_deref()) {
+            (source, Some(dest)) => (source, dest),
+            (Some(dest), None) => (None, dest),
+            (None, None) => return Err(Failure::usage("give DEST, the place to write to")),
+        };
+        let named = Format::from_file_name(dest_name).filter(|_| !dest_name.ends_with('/'));
         if self.to.is_none()
             && [".csv", ".tsv", ".json", ".jsonl", ".orc", ".avro"]
                 .iter()
-                .any(|ending| self.dest.ends_with(ending))
+                .any(|ending| dest_name.ends_with(ending))
         {
             return Err(Failure::usage(
                 "DEST's ending is not that of a format that `convert` writes; give `--to`, or see `cat --to`",
             ));
         }
-        let dest = match &*self.dest {
+        let dest = match dest_name {
             "-" => Location::from_file(duplicate(std::io::stdout())?, STANDARD_OUTPUT),
             dest => Location::parse(dest)?,
         };
         // Someone who forgot DEST has just named their source here.
-        let could_be_source = named.is_none_or(|format| format == Format::Text) && self.dest != "-";
-        if self.source.is_none()
+        let could_be_source = named.is_none_or(|format| format == Format::Text) && dest_name != "-";
+        if source.is_none()
             && self.overwrite
             && could_be_source
             && dest.exists()?
@@ -103,14 +109,12 @@ impl Convert {
         }
         let table = self
             .table
-            .builder(self.source.as_deref(), |options| {
-                options.with_rejects(self.rejects.is_some())
-            })?
+            .builder(source, |options| options.with_rejects(self.rejects.is_some()))?
             .open()?;
         report::inferred(&self.table, &table);
         let opposite = if table.format() == Format::Text { Format::Parquet } else { Format::Text };
-        let is_directory = self.dest != "-"
-            && (self.dest.ends_with('/')
+        let is_directory = dest_name != "-"
+            && (dest_name.ends_with('/')
                 || (named.is_none() && !table.is_one_file())
                 || dest.is_directory()?);
 
