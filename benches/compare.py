@@ -1,74 +1,49 @@
 """Times lazysimple and its peers side by side, checks that all give the same values, and prints ratios."""
 
 import argparse
+import json
 import os
-import platform
-import re
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import lazysimple
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from peers import Peer, Text, all_peers, entry_type, is_nested
+import spark_race
+import thrift_race
+from chart import draw
+from harness import (
+    ENGINES,
+    OURS,
+    RELEASE,
+    ROOT,
+    WORKLOADS,
+    Timer,
+    check_equal,
+    command,
+    in_python,
+    in_rust,
+    processor,
+    race,
+    rust,
+)
+from peers import Peer, Polars, Text, all_peers
 
-RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parent.parent / "target")) / "release"
-WORKLOADS = ["lineitem", "events", "sparse", "logs"]
-OURS = "lazysimple"
-REPEATS = 3
-
-Timer = Callable[[], float]
-
-
-def rust(*arguments: object) -> str:
-    command = [str(RELEASE / "lazysimple-benches"), *map(str, arguments)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
-
-
-def in_rust(*arguments: object) -> Timer:
-    return lambda: float(rust(*arguments, "--repeats", REPEATS))
-
-
-def in_python(job: Callable[[], object], output: Path | None = None) -> Timer:
-    def once() -> float:
-        if output:
-            output.unlink(missing_ok=True)
-        start = time.perf_counter()
-        result = job()
-        seconds = time.perf_counter() - start
-        del result
-        return seconds
-
-    return lambda: min(once() for _ in range(REPEATS))
+RATIOS: dict[str, dict[str, float]] = {}
 
 
-def leaves(array: pa.Array, kind: pa.DataType) -> Iterator[pa.Array]:
-    """The lengths and values in a column, whichever layout an engine gave it."""
-    if pa.types.is_struct(kind):
-        for child, field in zip(array.flatten(), kind, strict=True):
-            yield from leaves(child, field.type)
-    elif is_nested(kind):
-        if pa.types.is_map(array.type):
-            array = pa.ListArray.from_arrays(array.offsets, array.values)
-        yield pc.list_value_length(array).cast(pa.int64())
-        yield from leaves(array.flatten(), entry_type(kind) if pa.types.is_map(kind) else kind.value_type)
-    else:
-        yield array.cast(kind)
-
-
-def check_equal(name: str, theirs: pa.Table, ours: pa.Table) -> None:
-    for column, expected, field in zip(theirs.columns, ours.columns, ours.schema, strict=True):
-        pairs = zip(
-            leaves(column.combine_chunks(), field.type), leaves(expected.combine_chunks(), field.type), strict=True
-        )
-        # A peer may reorder rows to go faster.
-        if not all(left.equals(right) or left.sort().equals(right.sort()) for left, right in pairs):
-            sys.exit(f"{name} and {OURS} disagree on {field.name}")
+def report(job: str, workload: str, target: float, speeds: dict[str, float], remark: str = "") -> None:
+    """The first speed is ours."""
+    (_, ours), *others = speeds.items()
+    others.sort(key=lambda peer: -peer[1])
+    ratio = RATIOS.setdefault(job, {})[workload] = ours / others[0][1]
+    peers = ", ".join(f"{name} {speed:,.0f}" for name, speed in others)
+    verdict = f"{target}{'' if ratio >= target else ', **missed**'}"
+    print(f"| {job} | {workload} | **{ratio:.2f}** | {verdict} | {ours:,.0f} | {peers}{remark} |", flush=True)
 
 
 class Workload:
@@ -90,17 +65,10 @@ class Workload:
         return table
 
     def race(self, timers: dict[str, Timer]) -> dict[str, float]:
-        """MB of text a second. Contenders take turns, so that a busy moment hurts none alone."""
-        rounds = [{name: timer() for name, timer in timers.items()} for _ in range(self.rounds)]
-        megabytes = self.text.path.stat().st_size / 1e6
-        return {name: megabytes / min(times[name] for times in rounds) for name in timers}
+        return race(timers, self.text.path.stat().st_size, self.rounds)
 
-    def report(self, job: str, speeds: dict[str, float], remark: str = "") -> None:
-        ours, *others = speeds.values()
-        peers = ", ".join(
-            f"{name} {speed:,.0f}" for name, speed in sorted(list(speeds.items())[1:], key=lambda p: -p[1])
-        )
-        print(f"| {job} | {self.name} | **{ours / max(others):.2f}x** | {ours:,.0f} | {peers}{remark} |", flush=True)
+    def report(self, job: str, target: float, speeds: dict[str, float], remark: str = "") -> None:
+        report(job, self.name, target, speeds, remark)
 
     def read(self, peers: list[Peer]) -> None:
         timers = {OURS: in_rust("read", self.text.path, self.columns)}
@@ -110,7 +78,7 @@ class Workload:
         if self.text.is_flat():
             check_equal("arrow-csv", self.read_in_rust("arrow-csv", self.text.path), self.table)
             timers["arrow-csv"] = in_rust("arrow-csv", self.text.path, self.columns)
-        self.report("text to Arrow", self.race(timers))
+        self.report("text to Arrow", 3, self.race(timers))
 
     def convert(self, peers: list[Peer]) -> None:
         outputs = {name: self.folder / f"{name}.parquet" for name in [OURS, *(peer.name for peer in peers)]}
@@ -121,7 +89,7 @@ class Workload:
         for name, output in outputs.items():
             check_equal(f"{name}'s Parquet", pq.read_table(output), self.table)
         size, *sizes = (output.stat().st_size for output in outputs.values())
-        self.report("text to Parquet", speeds, f"; our file is {size / min(sizes):.2f}x the smallest")
+        self.report("text to Parquet", 2, speeds, f"; our file is {size / min(sizes):.2f}x the smallest")
 
     def write(self, peers: list[Peer]) -> None:
         out = self.folder / "written.txt"
@@ -137,29 +105,21 @@ class Workload:
                 )
                 check_equal(f"{peer.name}'s text", self.read_in_rust("read", out), self.table)
                 timers[peer.name] = in_python(writer)
-        self.report("Arrow to text", self.race(timers))
+        self.report("Arrow to text", 2, self.race(timers))
 
     def rows(self, _peers: list[Peer]) -> None:
         if self.text.is_flat():
             rounds = [map(float, rust("rows", self.name, self.text.path).split()) for _ in range(self.rounds)]
             read, write, csv_read, csv_write = (max(speeds) for speeds in zip(*rounds, strict=True))
-            self.report("serde, reading", {OURS: read, "csv": csv_read})
-            self.report("serde, writing", {OURS: write, "csv": csv_write})
+            self.report("serde, reading", 1.5, {OURS: read, "csv": csv_read})
+            self.report("serde, writing", 1.5, {OURS: write, "csv": csv_write})
 
     def codecs(self, _peers: list[Peer]) -> None:
         for ending in ["gz", "deflate", "zst", "snappy", "lz4", "bz2"]:
             path = self.folder / f"table.{ending}"
-            convert = [
-                str(RELEASE / "lazysimple"),
-                "convert",
-                str(self.text.path),
-                str(path),
-                "--columns",
-                self.columns,
-            ]
-            subprocess.run(convert, check=True, stderr=subprocess.DEVNULL)
+            command("convert", self.text.path, path, "--columns", self.columns)
             timers = {OURS: in_rust("scan", path, self.columns), "the codec alone": in_rust("raw", path, self.columns)}
-            self.report(f"one .{ending} file", self.race(timers))
+            self.report(f"one .{ending} file", 0.85, self.race(timers))
 
     def files(self, _peers: list[Peer]) -> None:
         folder, lines = self.folder / "files", self.text.path.read_bytes().splitlines(keepends=True)
@@ -172,7 +132,7 @@ class Workload:
             OURS: in_rust("scan", folder, self.columns),
             "twice one file, and opening": lambda: 2 * one() + opening(),
         }
-        self.report("10,000 files", self.race(timers))
+        self.report("10,000 files", 1, self.race(timers))
 
     def forms(self, _peers: list[Peer]) -> None:
         lines, path = self.text.path.read_bytes().splitlines(keepends=True), self.folder / "form.txt"
@@ -193,29 +153,69 @@ class Workload:
             path.write_bytes(changed(every, change))
             os.sync()
             timers = {OURS: in_rust("read", path, self.columns, *options)}
-            self.report(name, self.race({**timers, "our plain case": in_rust("read", self.text.path, self.columns)}))
+            self.report(
+                name, 0.7, self.race({**timers, "our plain case": in_rust("read", self.text.path, self.columns)})
+            )
 
-    def command(self, _peers: list[Peer]) -> None:
-        out = self.folder / "command.parquet"
-        convert = [str(RELEASE / "lazysimple"), "convert", str(self.text.path), str(out), "--columns", self.columns]
-        timer = in_python(lambda: subprocess.run(convert, check=True, stderr=subprocess.DEVNULL), out)
-        library = in_rust("convert", self.text.path, self.columns, "--out", out)
-        self.report("the command, converting", self.race({OURS: timer, "our Rust API": library}))
+    def interfaces(self, _peers: list[Peer]) -> None:
+        path, out = self.text.path, self.folder / "out.parquet"
+        library = {"our Rust API": in_rust("convert", path, self.columns, "--out", out)}
+        timer = in_python(partial(command, "convert", path, out, "--columns", self.columns), out)
+        self.report("the command, converting", 0.9, self.race({OURS: timer} | library))
+        timer = in_python(partial(lazysimple.convert, path, out, self.columns), out)
+        self.report("Python, converting", 0.9, self.race({OURS: timer} | library))
+        timer = in_python(partial(lazysimple.read_table, path, self.columns))
+        self.report(
+            "Python, reading", 0.9, self.race({OURS: timer, "our Rust API": in_rust("read", path, self.columns)})
+        )
+
+    def polars(self, _peers: list[Peer]) -> None:
+        if self.text.is_flat():
+            ours, theirs = lazysimple.scan_polars(self.text.path, self.columns), Polars().scan(self.text)
+            check_equal("scan_polars", pa.table(ours.collect()), self.table)
+            self.report(
+                "scan_polars", 2, self.race({OURS: in_python(ours.collect), "scan_csv": in_python(theirs.collect)})
+            )
+
+    def hive(self, _peers: list[Peer]) -> None:
+        row_type = f"struct<{self.columns.replace(', ', ',').replace(' ', ':')}>"
+
+        def theirs() -> float:
+            timing = [str(ROOT / "scripts/judge"), "time", str(self.text.path), row_type]
+            rows, seconds, _ = subprocess.run(timing, check=True, capture_output=True).stdout.split()
+            if int(rows) != len(self.table):
+                sys.exit(f"Hive and {OURS} disagree on the number of rows")
+            return float(seconds)
+
+        timers = {OURS: in_rust("read", self.text.path, self.columns, "--threads", 1), "Hive": theirs}
+        self.report("text to Arrow, one thread", 8, race(timers, self.text.path.stat().st_size, 1))
+
+    def tpch(self, _peers: list[Peer]) -> None:
+        timing = [
+            str(ENGINES / "lazysimple-engine-benches"),
+            "--megabytes",
+            str(self.text.path.stat().st_size // 10**6),
+        ]
+        for line in subprocess.run(timing, check=True, stdout=subprocess.PIPE).stdout.splitlines():
+            job, speeds = json.loads(line)
+            report(job, "lineitem", 2, dict(speeds))
+
+    def spark(self, _peers: list[Peer]) -> None:
+        self.report("Spark, text to Parquet", 3, spark_race.speeds(self.text.path, self.columns, len(self.table)))
+
+    def thrift(self, _peers: list[Peer]) -> None:
+        for job, target, speeds in thrift_race.results(self.folder, self.rounds):
+            report(job, "tweets", target, speeds)
 
     def threads(self, _peers: list[Peer]) -> None:
         read = partial(in_rust, "read", self.text.path, self.columns, "--threads")
-        self.report("two threads", self.race({OURS: read(2), "one thread": read(1)}))
+        self.report("two threads", 1.8, self.race({OURS: read(2), "one thread": read(1)}))
 
 
-JOBS = ["read", "convert", "write", "rows", "threads", "command", "forms", "codecs", "files"]
-# These take long, so they run on the first workload only.
-ONE_WORKLOAD_JOBS = {"forms", "codecs", "files"}
-
-
-def processor() -> str:
-    about = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
-    name = re.search(r"cpu family\s*: (\d+)\nmodel\s*: (\d+)\nmodel name\s*: (.*)", about)
-    return f"{name[3]} (family {name[1]}, model {name[2]})" if name else platform.machine()
+JOBS = ["read", "convert", "write", "hive", "rows", "threads", "interfaces", "polars"]
+# These take long, so they run with the first workload only.
+ONE_WORKLOAD_JOBS = ["forms", "codecs", "files", "tpch", "thrift", "spark"]
+JOBS += ONE_WORKLOAD_JOBS
 
 
 def main() -> None:
@@ -224,16 +224,19 @@ def main() -> None:
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
     parser.add_argument("--megabytes", type=int, default=300)
     parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--chart", type=Path, help="draw the first three jobs into this SVG file")
     arguments = parser.parse_args()
     peers = all_peers()
     print(f"{processor()}, {os.cpu_count()} cores. " + ", ".join(f"{peer.name} {peer.version}" for peer in peers))
-    print("\n| job | workload | ratio | our MB/s | peers' MB/s |\n|---|---|---|---|---|")
+    print("\n| job | workload | ratio | target | our MB/s | peers' MB/s |\n|---|---|---|---|---|---|")
     for name in arguments.workloads:
         with tempfile.TemporaryDirectory() as folder:
             workload = Workload(name, Path(folder), arguments.megabytes, arguments.rounds)
             for job in arguments.jobs:
                 if job not in ONE_WORKLOAD_JOBS or name == arguments.workloads[0]:
                     getattr(workload, job)(peers)
+    if arguments.chart:
+        draw({job: RATIOS[job] for job in ["text to Arrow", "text to Parquet", "Arrow to text"]}, arguments.chart)
 
 
 if __name__ == "__main__":

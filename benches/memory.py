@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 import pyarrow
-from compare import RELEASE, WORKLOADS, rust
+from harness import RELEASE, WORKLOADS, rust
 
 JOBS = {"read": (["cat", "-", "--to=arrow"], 128), "convert": (["convert", "-", "-", "--to=parquet"], 512)}
 PART_MEGABYTES = 200

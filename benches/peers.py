@@ -26,6 +26,11 @@ class Text:
     path: Path
     schema: pa.Schema
     has_nulls: bool
+    delimiter: str = "\x01"
+    select: list[str] | None = None
+
+    def selected(self) -> list[pa.Field]:
+        return [field for field in self.schema if self.select is None or field.name in self.select]
 
     def is_flat(self) -> bool:
         return not any(is_nested(field.type) for field in self.schema)
@@ -70,14 +75,15 @@ class Polars:
     def scan(self, text: Text) -> pl.LazyFrame:
         frame = pl.scan_csv(
             text.path,
-            separator="\x01",
+            separator=text.delimiter,
             has_header=False,
             quote_char=None,
             null_values="\\N" if text.has_nulls else None,
             schema=pl.Schema(text.flat_schema()),
         )
         nested = [f for f in text.schema if is_nested(f.type)]
-        return frame.with_columns(self.split(pl.col(f.name), f.type, 1) for f in nested)
+        frame = frame.with_columns(self.split(pl.col(f.name), f.type, 1) for f in nested)
+        return frame.select(text.select) if text.select else frame
 
     def split(self, value: pl.Expr, kind: pa.DataType, level: int) -> pl.Expr:
         if pa.types.is_map(kind) or pa.types.is_list(kind):
@@ -104,7 +110,7 @@ class Polars:
         # Like us, it writes over memory that it has used before.
         def write() -> Any:
             out.seek(0)
-            frame.write_csv(out, include_header=False, separator="\x01", null_value="\\N", quote_style="never")
+            frame.write_csv(out, include_header=False, separator=text.delimiter, null_value="\\N", quote_style="never")
             return out.getbuffer()
 
         return write if text.is_flat() else None
@@ -139,9 +145,9 @@ class DuckDB:
 
     def select(self, text: Text) -> str:
         types = ", ".join(f"'{f.name}': '{self.sql_type(f.type)}'" for f in text.flat_schema())
-        columns = ", ".join(self.split(f'"{f.name}"', f.type, 1) + f' AS "{f.name}"' for f in text.schema)
+        columns = ", ".join(self.split(f'"{f.name}"', f.type, 1) + f' AS "{f.name}"' for f in text.selected())
         return (
-            f"SELECT {columns} FROM read_csv('{text.path}', delim='\x01', quote='', escape='', "
+            f"SELECT {columns} FROM read_csv('{text.path}', delim='{text.delimiter}', quote='', escape='', "
             f"header=false, auto_detect=false, nullstr='\\N', columns={{{types}}})"
         )
 
@@ -175,12 +181,15 @@ class PyArrow:
         table = pyarrow.csv.read_csv(
             text.path,
             pyarrow.csv.ReadOptions(column_names=text.schema.names),
-            pyarrow.csv.ParseOptions(delimiter="\x01", quote_char=False),
+            pyarrow.csv.ParseOptions(delimiter=text.delimiter, quote_char=False),
             pyarrow.csv.ConvertOptions(
-                column_types=text.flat_schema(), null_values=["\\N"], strings_can_be_null=text.has_nulls
+                column_types=text.flat_schema(),
+                null_values=["\\N"],
+                strings_can_be_null=text.has_nulls,
+                include_columns=text.select,
             ),
         )
-        if table.schema == text.schema:
+        if text.is_flat():
             return table
 
         def nest(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -194,7 +203,7 @@ class PyArrow:
 
     def writer(self, table: pa.Table, text: Text) -> Writer | None:
         options = pyarrow.csv.WriteOptions(
-            include_header=False, delimiter="\x01", quoting_style="none", null_string="\\N"
+            include_header=False, delimiter=text.delimiter, quoting_style="none", null_string="\\N"
         )
 
         def write_batch(batch: pa.RecordBatch) -> Any:
@@ -238,27 +247,27 @@ class ClickHouse:
     def select(self, text: Text) -> str:
         wrap = "Nullable(%s)" if text.has_nulls else "%s"
         types = ", ".join(f"{f.name} {wrap % self.sql_type(f.type)}" for f in text.flat_schema())
-        columns = ", ".join(self.split(f.name, f.type, 1) if is_nested(f.type) else f.name for f in text.schema)
-        return f"SELECT {columns} FROM file('{text.path}', CSV, $${types}$$)"
+        columns = ", ".join(self.split(f.name, f.type, 1) if is_nested(f.type) else f.name for f in text.selected())
+        return f"SELECT {columns} FROM file('{text.path}', CSV, $${types}$$) {self.SETTINGS}'{text.delimiter}'"
 
     SETTINGS = (
-        "SETTINGS format_csv_delimiter='\\x01', format_csv_allow_double_quotes=0, "
+        "SETTINGS format_csv_allow_double_quotes=0, "
         "input_format_csv_trim_whitespaces=0, input_format_csv_detect_header=0, "
         "output_format_arrow_compression_method='none', output_format_parquet_compression_method='snappy', "
-        "output_format_parquet_write_bloom_filter=0, engine_file_truncate_on_insert=1"
+        "output_format_parquet_write_bloom_filter=0, engine_file_truncate_on_insert=1, format_csv_delimiter="
     )
 
     def read(self, text: Text) -> Any:
-        result = self.connection.query(f"{self.select(text)} {self.SETTINGS}", "Arrow")
+        result = self.connection.query(self.select(text), "Arrow")
         return ArrowFile(result)
 
     def convert(self, text: Text, out: Path) -> None:
-        self.connection.query(f"INSERT INTO FUNCTION file('{out}', Parquet) {self.select(text)} {self.SETTINGS}")
+        self.connection.query(f"INSERT INTO FUNCTION file('{out}', Parquet) {self.select(text)}")
 
     def writer(self, table: pa.Table, text: Text) -> Writer | None:
         if text.is_flat():
             return None
-        self.connection.query(f"CREATE OR REPLACE TABLE rows ENGINE = Memory AS {self.select(text)} {self.SETTINGS}")
+        self.connection.query(f"CREATE OR REPLACE TABLE rows ENGINE = Memory AS {self.select(text)}")
         return lambda: self.connection.query("SELECT * FROM rows", "HiveText")
 
 

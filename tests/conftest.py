@@ -1,8 +1,10 @@
 import bz2
 import gzip
 import json
+import os
 import random
 import subprocess
+import time
 from datetime import date
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,11 +14,15 @@ import pyarrow.dataset as ds
 import pytest
 
 ROOT = Path(__file__).parent.parent
+PUBLIC_TABLES = sorted(path.parent for path in (ROOT / "../shared/public-tables").glob("*/table.sql"))
+NANOSECOND_TABLES = {"hive-datatypes", "hive-timestamp-formats", "rapids-timestamps"}
 
 
 @pytest.fixture(scope="session")
 def command():
     """The path of the `lazysimple` command, built if need be."""
+    if given := os.environ.get("LAZYSIMPLE_COMMAND"):
+        return given
     built = subprocess.run(
         ["cargo", "build", "--locked", "--message-format=json"], cwd=ROOT, check=True, stdout=subprocess.PIPE
     )
@@ -75,3 +81,19 @@ def parquet_rows(folder):
 
 def streamed_rows(result):
     return pa.ipc.open_stream(result.stdout).read_all().to_pylist()
+
+
+def spark_session(master, home):
+    from pyspark.sql import SparkSession
+
+    os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost", "TZ": "UTC"}
+    time.tzset()
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.driver.extraJavaOptions": f"-Duser.timezone=UTC -Dderby.system.home={home}",
+        "spark.sql.warehouse.dir": str(home / "warehouse"),
+        "spark.hadoop.hive.exec.dynamic.partition.mode": "nonstrict",
+    }
+    return SparkSession.builder.master(master).config(map=settings).enableHiveSupport().getOrCreate()

@@ -107,3 +107,13 @@ def test_convert_takes_options_between_its_paths(lazysimple):
     result = lazysimple("convert", "-", *COLUMNS, "-", "--to=arrow", input=TEXT)
     assert pa.ipc.open_stream(result.stdout).read_all()["n"].to_pylist() == [1, None]
     assert b"DEST" in lazysimple("convert", *COLUMNS, status=2).stderr
+
+
+def test_a_build_without_sql_says_how_to_get_it(lazysimple):
+    assert b"--features sql" in lazysimple("query", "SELECT 1", status=2).stderr
+
+
+def test_completions_know_the_options(lazysimple):
+    script = lazysimple("completions", "bash").stdout
+    assert b"--timestamp-unit" in script
+    subprocess.run(["bash", "-n"], input=script, check=True)

@@ -13,10 +13,10 @@ use std::time::Instant;
 use arrow_array::RecordBatch;
 use arrow_ipc::writer::StreamWriter;
 use clap::{Args, Parser};
-use lazysimple::{Codec, LazySimpleReader, LazySimpleWriter, Mode, Options};
+use lazysimple::{Codec, LazySimpleWriter, Mode, Options};
 use lazysimple_benches::workloads::Workload;
 use lazysimple_schema::TableDefinition;
-use lazysimple_table::{Conversion, Format, Table, TableBuilder};
+use lazysimple_table::{Conversion, Format, Table, TableBatches, TableBuilder};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -65,6 +65,8 @@ struct Job {
     property: Vec<String>,
     #[arg(long)]
     hive: bool,
+    #[arg(long, value_delimiter = ',')]
+    select: Option<Vec<String>>,
 }
 
 impl Job {
@@ -85,9 +87,17 @@ impl Job {
             .open()?)
     }
 
+    fn batches(&self) -> Result<TableBatches> {
+        let table = self.table()?;
+        let columns = self.select.as_ref().map(|names| table.positions(names)).transpose()?;
+        Ok(table.read(columns.as_deref(), None)?)
+    }
+
     /// Prints the best time in seconds, and gives the last result.
     fn time<T>(&self, mut run: impl FnMut() -> Result<T>) -> Result<T> {
-        rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build_global()?;
+        self.threads
+            .map(|count| rayon::ThreadPoolBuilder::new().num_threads(count).build_global())
+            .transpose()?;
         let (mut best, mut last) = (f64::INFINITY, None);
         for _ in 0..self.repeats {
             drop(last.take());
@@ -124,19 +134,13 @@ fn main() -> Result<()> {
             )?;
         }
         Command::Read(job) => {
-            let (schema, options) = (lazysimple::schema(&job.columns)?, job.options()?);
-            job.save(&job.time(|| {
-                let reader = LazySimpleReader::new(File::open(&job.file)?, schema.clone())
-                    .with_options(options.clone());
-                Ok(reader.batches().collect::<std::result::Result<Vec<_>, _>>()?)
-            })?)?;
+            job.save(
+                &job.time(|| Ok(job.batches()?.collect::<std::result::Result<Vec<_>, _>>()?))?,
+            )?;
         }
         Command::Write(job) => {
-            let schema = lazysimple::schema(&job.columns)?;
-            let reader =
-                LazySimpleReader::new(File::open(&job.file)?, schema.clone()).with_threads(1);
-            let (batches, options) =
-                (reader.batches().collect::<std::result::Result<Vec<_>, _>>()?, job.options()?);
+            let batches = job.batches()?.collect::<std::result::Result<Vec<_>, _>>()?;
+            let (schema, options) = (batches[0].schema(), job.options()?);
             let mut text = Vec::new();
             job.time(|| {
                 text.clear();
@@ -159,8 +163,7 @@ fn main() -> Result<()> {
         Command::Scan(job) => {
             job.time(|| {
                 Ok(job
-                    .table()?
-                    .read(None, None)?
+                    .batches()?
                     .try_fold(0, |rows, batch| batch.map(|batch| rows + batch.num_rows()))?)
             })?;
         }

@@ -6,20 +6,17 @@ import subprocess
 import pyarrow as pa
 import pytest
 from canonical import arrow_rows, hive_rows
-from conftest import ROOT
-
-TABLES = sorted(path.parent for path in (ROOT / "../shared/public-tables").glob("*/table.sql"))
-NANOSECONDS = {"hive-datatypes", "hive-timestamp-formats", "rapids-timestamps"}
+from conftest import NANOSECOND_TABLES, PUBLIC_TABLES
 
 
 def test_the_tables_are_there():
-    assert len(TABLES) >= 59
+    assert len(PUBLIC_TABLES) >= 59
 
 
-@pytest.mark.parametrize("table", TABLES, ids=lambda table: table.name)
+@pytest.mark.parametrize("table", PUBLIC_TABLES, ids=lambda table: table.name)
 def test_table(command, lazysimple, table):
     options = [table / "data", "--schema", table / "table.sql"]
-    options += ["--timestamp-unit", "ns" if table.name in NANOSECONDS else "us"]
+    options += ["--timestamp-unit", "ns" if table.name in NANOSECOND_TABLES else "us"]
     hive = lazysimple("cat", *options, "--to=arrow", "--mode=hive")
     read = pa.ipc.open_stream(hive.stdout).read_all()
     expected = [json.loads(line) for line in (table / "expected.jsonl").read_bytes().splitlines()]

@@ -1,9 +1,7 @@
 """Spark reads what we write, through the definitions that we print."""
 
-import os
-
 import pytest
-from pyspark.sql import SparkSession
+from conftest import spark_session
 
 DDL = r"""
 CREATE TABLE {} (
@@ -23,19 +21,8 @@ FROM range(3000)
 
 @pytest.fixture(scope="module")
 def spark(tmp_path_factory):
-    home = tmp_path_factory.mktemp("spark")
-    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    settings = {
-        "spark.driver.host": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.sql.session.timeZone": "UTC",
-        "spark.driver.extraJavaOptions": f"-Duser.timezone=UTC -Dderby.system.home={home}",
-        "spark.sql.warehouse.dir": str(home / "warehouse"),
-        "spark.hadoop.hive.exec.dynamic.partition.mode": "nonstrict",
-    }
-    session = SparkSession.builder.master("local[2]").config(map=settings).enableHiveSupport().getOrCreate()
-    yield session
-    session.stop()
+    with spark_session("local[2]", tmp_path_factory.mktemp("spark")) as session:
+        yield session
 
 
 def test_spark_reads_our_parquet_and_our_text(spark, lazysimple, tmp_path):

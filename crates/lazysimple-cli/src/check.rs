@@ -3,9 +3,8 @@
 use std::io::{self, Write};
 
 use clap::Args;
-use lazysimple::{Mode, Printable};
+use lazysimple::Printable;
 use lazysimple_table::Report;
-use serde_json::json;
 
 use crate::failure::Failure;
 use crate::report::{self, counted};
@@ -25,25 +24,15 @@ pub struct Check {
 }
 
 impl Check {
-    pub fn run(self) -> Result<(), Failure> {
-        let table = self
-            .table
-            .builder(self.source.as_deref(), |options| options.with_mode(Mode::Hive))?
-            .open()?;
+    pub fn run(mut self) -> Result<(), Failure> {
+        self.table.mode = "hive".to_owned();
+        let table = self.table.builder(self.source.as_deref())?.open()?;
         report::inferred(&self.table, &table);
         let (report, out) = (table.check()?, &mut io::stdout().lock());
         let printed =
-            if self.json { writeln!(out, "{:#}", to_json(&report)) } else { print(&report, out) };
-        if report.losses.is_empty() { Ok(printed?) } else { Err(Failure::Losses) }
+            if self.json { writeln!(out, "{:#}", report.to_json()) } else { print(&report, out) };
+        if report.losses.is_empty() { Ok(printed?) } else { Err(Failure::Found) }
     }
-}
-
-fn to_json(report: &Report) -> serde_json::Value {
-    let place = |error: &lazysimple::Error| json!({"file": error.file(), "line": error.line(), "offset": error.offset(), "message": error.message()});
-    let losses = report.losses.iter().map(|(column, kind, loss)| {
-        json!({"column": Some(column).filter(|column| !column.is_empty()), "kind": kind.name(), "count": loss.count, "first": loss.examples.iter().map(place).collect::<Vec<_>>()})
-    });
-    json!({"files": report.files, "rows": report.rows, "losses": losses.collect::<Vec<_>>(), "hints": report.hints})
 }
 
 fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {

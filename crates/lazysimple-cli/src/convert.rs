@@ -2,13 +2,13 @@
 
 use std::time::Instant;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
 use lazysimple_table::{Compression, Conversion, Format, Location, Summary};
 
 use crate::failure::{Failure, STANDARD_OUTPUT};
 use crate::report::{self, counted, say};
-use crate::table::{FormatArg, TableArgs, duplicate};
+use crate::table::{FORMATS, TableArgs, duplicate};
 
 #[derive(Args)]
 // Not `allow_missing_positional`, which refuses an option between the two paths.
@@ -24,12 +24,13 @@ pub struct Convert {
     dest: Option<String>,
 
     /// The format to write [default: from DEST's ending; else Parquet from text, and text from the others]
-    #[arg(long, value_name = "FORMAT")]
-    to: Option<FormatArg>,
+    #[arg(long, value_name = "FORMAT", value_parser = FORMATS)]
+    to: Option<String>,
 
-    /// The codec of the output [default: snappy for Parquet, and from DEST's ending for text]
-    #[arg(long, value_name = "NAME", ignore_case = true)]
-    compression: Option<CompressionArg>,
+    /// none, snappy, gzip, zstd or lz4, and for text also deflate or bzip2
+    /// [default: snappy for Parquet, and from DEST's ending for text]
+    #[arg(long, value_name = "NAME")]
+    compression: Option<Compression>,
 
     /// About how large a directory's files are, as in 128MB
     #[arg(long, value_name = "SIZE", default_value = "256MB", value_parser = size)]
@@ -47,32 +48,6 @@ pub struct Convert {
     table: TableArgs,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum CompressionArg {
-    #[value(alias = "uncompressed")]
-    None,
-    Snappy,
-    Gzip,
-    Zstd,
-    Lz4,
-    Deflate,
-    Bzip2,
-}
-
-impl From<CompressionArg> for Compression {
-    fn from(compression: CompressionArg) -> Self {
-        match compression {
-            CompressionArg::None => Self::None,
-            CompressionArg::Snappy => Self::Snappy,
-            CompressionArg::Gzip => Self::Gzip,
-            CompressionArg::Zstd => Self::Zstd,
-            CompressionArg::Lz4 => Self::Lz4,
-            CompressionArg::Deflate => Self::Deflate,
-            CompressionArg::Bzip2 => Self::Bzip2,
-        }
-    }
-}
-
 impl Convert {
     pub fn run(self) -> Result<(), Failure> {
         let start = Instant::now();
@@ -82,15 +57,9 @@ impl Convert {
             (None, None) => return Err(Failure::usage("give DEST, the place to write to")),
         };
         let named = Format::from_file_name(dest_name).filter(|_| !dest_name.ends_with('/'));
-        if self.to.is_none()
-            && [".csv", ".tsv", ".json", ".jsonl", ".orc", ".avro"]
-                .iter()
-                .any(|ending| dest_name.ends_with(ending))
-        {
-            return Err(Failure::usage(
-                "DEST's ending is not that of a format that `convert` writes; give `--to`, or see `cat --to`",
-            ));
-        }
+        let chosen = self.to.as_deref().map(str::parse).transpose()?;
+        // A slip in the ending shows before any work is done.
+        chosen.map_or_else(|| Format::Text.opposite(dest_name), Ok)?;
         let dest = match dest_name {
             "-" => Location::from_file(duplicate(std::io::stdout())?, STANDARD_OUTPUT),
             dest => Location::parse(dest)?,
@@ -107,30 +76,23 @@ impl Convert {
                 "a single path is DEST, and SOURCE is then the schema's LOCATION; to replace what is there, give both",
             ));
         }
-        let table = self
-            .table
-            .builder(source, |options| options.with_rejects(self.rejects.is_some()))?
-            .open()?;
+        let table = self.table.builder(source)?.with_rejects(self.rejects.is_some())?.open()?;
         report::inferred(&self.table, &table);
-        let opposite = if table.format() == Format::Text { Format::Parquet } else { Format::Text };
-        let is_directory = dest_name != "-"
-            && (dest_name.ends_with('/')
-                || (named.is_none() && !table.is_one_file())
-                || dest.is_directory()?);
+        let format = chosen.map_or_else(|| table.format().opposite(dest_name), Ok)?;
 
         let bar = progress_bar(table.text_size());
         let advanced = bar.clone();
-        let mut conversion =
-            Conversion::new(table, self.to.map(Format::from).or(named).unwrap_or(opposite))
-                .with_file_size(self.file_size)
-                .with_overwrite(self.overwrite)
-                .with_progress(move |bytes| advanced.inc(bytes));
+        let mut conversion = Conversion::new(table, format)
+            .with_file_size(self.file_size)
+            .with_overwrite(self.overwrite)
+            .with_progress(move |bytes| advanced.inc(bytes));
         if let Some(compression) = self.compression {
-            conversion = conversion.with_compression(compression.into());
+            conversion = conversion.with_compression(compression);
         }
         if let Some(rejects) = &self.rejects {
             conversion = conversion.with_rejects(Location::parse(rejects)?);
         }
+        let is_directory = conversion.is_directory(dest_name, &dest)?;
         let summary =
             if is_directory { conversion.to_directory(&dest) } else { conversion.to_file(&dest) };
         bar.finish_and_clear();

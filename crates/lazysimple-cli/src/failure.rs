@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io;
-use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use arrow_schema::ArrowError;
@@ -13,8 +12,8 @@ use crate::report::say;
 pub const STANDARD_OUTPUT: &str = "standard output";
 
 pub enum Failure {
-    /// A check found losses, and has printed them.
-    Losses,
+    /// A check found losses or breaking changes, and has printed them.
+    Found,
     Usage(String),
     /// Bad data or failed I/O.
     Data(String),
@@ -34,7 +33,7 @@ impl Failure {
     /// Shows the spot in `text`, which came from `origin`.
     pub fn schema(error: &SchemaError, text: &str, origin: &str) -> Self {
         let snippet = Snippet::source(text)
-            .path(origin)
+            .path(lazysimple::Printable(origin.as_bytes()).to_string())
             .annotation(AnnotationKind::Primary.span(error.span()));
         Self::Usage(
             Renderer::plain()
@@ -42,15 +41,15 @@ impl Failure {
         )
     }
 
-    pub fn report(self) -> ExitCode {
+    pub fn report(self) -> u8 {
         let (message, status) = match self {
             Self::Usage(message) => (message, 2),
             Self::Data(message) => (message, 1),
-            Self::Losses => return ExitCode::FAILURE,
-            Self::OutputClosed => return ExitCode::SUCCESS,
+            Self::Found => return 1,
+            Self::OutputClosed => return 0,
         };
         say(message);
-        status.into()
+        status
     }
 }
 
@@ -75,6 +74,17 @@ impl From<lazysimple_table::Error> for Failure {
                 Self::OutputClosed
             }
             other => Self::data(other),
+        }
+    }
+}
+
+impl From<lazysimple_thrift::Error> for Failure {
+    fn from(error: lazysimple_thrift::Error) -> Self {
+        match error {
+            lazysimple_thrift::Error::Idl { file, text, error } => {
+                Self::schema(&error, &text, &file)
+            }
+            other => Self::usage(other),
         }
     }
 }

@@ -5,9 +5,12 @@ use std::io::{self, Write};
 use arrow_schema::{DataType, Field};
 use clap::Subcommand;
 use lazysimple::Printable;
-use lazysimple_schema::{HIVE_TYPE_KEY, Storage, to_arrow};
+use lazysimple_schema::{HIVE_TYPE_KEY, Storage};
+use lazysimple_table::Location;
+use lazysimple_thrift::ThriftSchema;
 
 use crate::failure::Failure;
+use crate::report::counted;
 use crate::table::TableArgs;
 
 #[derive(Subcommand)]
@@ -16,7 +19,7 @@ pub enum Schema {
     Show {
         /// The same as --schema
         #[arg(value_name = "FILE", conflicts_with_all = ["schema", "columns"])]
-        file: Option<std::path::PathBuf>,
+        file: Option<String>,
 
         /// Print the definition as DDL instead
         #[arg(long)]
@@ -37,6 +40,16 @@ pub enum Schema {
         #[command(flatten)]
         table: TableArgs,
     },
+    /// Judge a history of schemas; exits with 1 if a change breaks earlier files
+    Diff {
+        /// Oldest first: each FILE.thrift#Struct, or each a file of DDL
+        #[arg(value_name = "SCHEMA", num_args = 2.., required = true)]
+        versions: Vec<String>,
+
+        /// Which table, if the files define several
+        #[arg(long, value_name = "NAME")]
+        table: Option<String>,
+    },
 }
 
 impl Schema {
@@ -45,30 +58,35 @@ impl Schema {
         let (ddl, table) = match self {
             Self::Infer { source, limit, table } => {
                 let table = table
-                    .builder(Some(&source), |options| options)?
+                    .builder(Some(&source))?
                     .with_inferred_rows(limit.unwrap_or(usize::MAX))
                     .open()?;
                 return Ok(write!(out, "{}", table.definition().to_ddl(Storage::Text))?);
             }
-            Self::Show { file, ddl, table } => (ddl, table.or_schema(file)),
+            Self::Diff { versions, table } => return diff(&versions, table.as_deref(), out),
+            Self::Show { file, ddl, mut table } => {
+                table.schema = file.or(table.schema);
+                (ddl, table)
+            }
         };
         if !table.has_columns() {
             return Err(Failure::usage("give a FILE, or `--columns`"));
         }
-        let mut definition = table.definition()?;
-        definition.properties = table.options(&definition)?.properties();
+        let (thrift, nowhere) = (table.thrift()?, Location::parse("")?);
+        let table = table.describe(nowhere, table.definition()?)?.open_unlisted()?;
+        let mut definition = table.definition().clone();
+        definition.name.extend(thrift.map(|schema| schema.name().to_owned()));
         if ddl {
+            // Some Thrift types have no text, and then Hive must not be given a definition.
+            table.read(None, None)?;
             return Ok(write!(out, "{}", definition.to_ddl(Storage::Text))?);
         }
-        for (title, columns) in
-            [("columns", &definition.columns), ("partition keys", &definition.partition_keys)]
-        {
-            if !columns.is_empty() {
+        let (schema, keys) = (table.schema(), table.partition_keys());
+        let columns = &schema.fields()[..schema.fields().len() - keys.len()];
+        for (title, fields) in [("columns", columns), ("partition keys", keys)] {
+            if !fields.is_empty() {
                 writeln!(out, "{title}")?;
-                to_arrow(columns, table.unit())
-                    .fields()
-                    .iter()
-                    .try_for_each(|field| print_field(field, 1, out))?;
+                fields.iter().try_for_each(|field| print_field(field, 1, out))?;
             }
         }
         writeln!(out, "format")?;
@@ -82,6 +100,30 @@ impl Schema {
         })?;
         Ok(())
     }
+}
+
+fn diff(versions: &[String], table: Option<&str>, out: &mut impl Write) -> Result<(), Failure> {
+    let changes =
+        match versions.iter().filter(|version| ThriftSchema::is_reference(version)).count() {
+            0 => {
+                let history = versions.iter().map(|path| crate::table::load(path, table));
+                lazysimple_thrift::diff_definitions(&history.collect::<Result<Vec<_>, _>>()?)?
+            }
+            count if count == versions.len() => lazysimple_thrift::diff(
+                &versions.iter().map(|text| text.parse()).collect::<Result<Vec<_>, _>>()?,
+            ),
+            _ => return Err(Failure::usage("the versions must be all Thrift or all DDL")),
+        };
+    let breaking = changes.iter().filter(|change| change.is_breaking).count() as u64;
+    let mut lines = changes
+        .iter()
+        .map(|change| {
+            let verdict = if change.is_breaking { "BREAKING" } else { "safe" };
+            format!("{verdict:8}  {}  {change}", versions[change.version])
+        })
+        .chain([format!("{}, {breaking} breaking", counted(changes.len() as u64, "change"))]);
+    let printed = lines.try_for_each(|line| writeln!(out, "{}", Printable(line.as_bytes())));
+    if breaking == 0 { Ok(printed?) } else { Err(Failure::Found) }
 }
 
 fn print_field(field: &Field, depth: usize, out: &mut impl Write) -> io::Result<()> {
@@ -103,9 +145,10 @@ fn print_field(field: &Field, depth: usize, out: &mut impl Write) -> io::Result<
         .get(HIVE_TYPE_KEY)
         .map(|declared| format!(" ({declared})"))
         .unwrap_or_default();
+    let required = if field.is_nullable() || field.name() == "key" { "" } else { ", required" };
     writeln!(
         out,
-        "{:indent$}{}: {name}{declared}",
+        "{:indent$}{}: {name}{declared}{required}",
         "",
         Printable(field.name().as_bytes()),
         indent = 2 * depth

@@ -2,27 +2,29 @@
 
 use std::fs::File;
 use std::io;
-use std::path::PathBuf;
+use std::path::Path;
 
-use arrow_schema::TimeUnit;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum};
-use lazysimple::{Dialect, LossKind, Mode, Options, Printable};
-use lazysimple_schema::{LAZY_SIMPLE_SERDE, MULTI_DELIMIT_SERDE, SERDE_KEY, TableDefinition};
-use lazysimple_table::{Format, Location, PartitionFilter, TableBuilder};
+use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use lazysimple::{LossKind, Printable};
+use lazysimple_schema::TableDefinition;
+use lazysimple_table::{Location, Settings, TableBuilder};
+use lazysimple_thrift::{Protocol, ThriftSchema};
 
 use crate::failure::Failure;
 
-#[derive(Args)]
+pub const FORMATS: [&str; 4] = ["parquet", "text", "arrow", "thrift"];
+
+#[derive(Args, Clone)]
 #[command(next_help_heading = "The table")]
 pub struct TableArgs {
-    /// A file with the table's CREATE TABLE statement or Glue JSON
+    /// A file with the table's CREATE TABLE statement or Glue JSON, or FILE.thrift#Struct
     #[arg(long, value_name = "FILE", conflicts_with = "columns")]
-    schema: Option<PathBuf>,
+    pub schema: Option<String>,
 
     /// Which table, if FILE defines several
     #[arg(long, value_name = "NAME")]
-    table: Option<String>,
+    pub table: Option<String>,
 
     /// The columns, as in 'id bigint, tags array<string>'
     #[arg(long, value_name = "LIST")]
@@ -30,31 +32,31 @@ pub struct TableArgs {
 
     /// Read only these partitions, as in 'day>=2024-05-01'; may be repeated
     #[arg(long, value_name = "FILTER")]
-    partition: Vec<PartitionFilter>,
+    partition: Vec<String>,
 
     /// The format of SOURCE [default: from its first file]
-    #[arg(long, value_name = "FORMAT")]
-    from: Option<FormatArg>,
+    #[arg(long, value_name = "FORMAT", value_parser = FORMATS)]
+    from: Option<String>,
 
     /// What is between fields, such as ',', '\t', '\001', '\x01', '^A' or '||' [default: ^A]
-    #[arg(long, value_name = "TEXT", value_parser = delimiter, allow_hyphen_values = true)]
-    delimiter: Option<Delimiter>,
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    delimiter: Option<String>,
 
     /// The byte between array items, map entries and struct fields [default: ^B]
-    #[arg(long, value_name = "BYTE", value_parser = byte, allow_hyphen_values = true)]
-    collection_delimiter: Option<u8>,
+    #[arg(long, value_name = "BYTE", allow_hyphen_values = true)]
+    collection_delimiter: Option<String>,
 
     /// The byte between a map's key and value [default: ^C]
-    #[arg(long, value_name = "BYTE", value_parser = byte, allow_hyphen_values = true)]
-    map_key_delimiter: Option<u8>,
+    #[arg(long, value_name = "BYTE", allow_hyphen_values = true)]
+    map_key_delimiter: Option<String>,
 
     /// The text of NULL [default: \N]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     null: Option<String>,
 
     /// The escape character [default: none]
-    #[arg(long, value_name = "BYTE", value_parser = byte)]
-    escape: Option<u8>,
+    #[arg(long, value_name = "BYTE")]
+    escape: Option<String>,
 
     /// Skip the first N lines of each file
     #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "1")]
@@ -69,152 +71,114 @@ pub struct TableArgs {
     property: Vec<(String, String)>,
 
     /// The layout of structs, binary and floats
-    #[arg(long, default_value = "hive")]
-    dialect: DialectArg,
+    #[arg(long, default_value = "hive", value_parser = [
+        PossibleValue::new("hive"),
+        PossibleValue::new("flat").help("That of the Go package github.com/n1chre/hive"),
+    ])]
+    dialect: String,
 
     /// Microseconds hold any year; nanoseconds hold 1677 to 2262
-    #[arg(long, value_name = "UNIT", default_value = "us")]
-    timestamp_unit: Unit,
+    #[arg(long, value_name = "UNIT", default_value = "us", value_parser = ["us", "ns"])]
+    timestamp_unit: String,
+
+    /// The FILE.thrift#Struct that the text was written with; for some partitions, add as in
+    /// '@day<2024-05-01'; may be repeated
+    #[arg(long, value_name = "SCHEMA", help_heading = "Thrift")]
+    written_with: Vec<String>,
+
+    /// That of the Thrift records read or written
+    #[arg(long, default_value = "binary", help_heading = "Thrift",
+          value_parser = PossibleValuesParser::new(["binary", "compact"]).try_map(|name| name.parse::<Protocol>()))]
+    protocol: Protocol,
 
     /// What to do where data would be lost
-    #[arg(long, default_value = "strict", help_heading = "Losses")]
-    mode: ModeArg,
+    #[arg(long, default_value = "strict", help_heading = "Losses", value_parser = [
+        PossibleValue::new("strict").help("Stop, naming the place and the cause"),
+        PossibleValue::new("hive").help("Do what Hive does, and count it"),
+    ])]
+    pub mode: String,
 
     /// Treat these kinds of loss as Hive does, and count them
     #[arg(long, value_name = "KIND", value_delimiter = ',', help_heading = "Losses",
-          value_parser = PossibleValuesParser::new(LossKind::ALL.map(LossKind::name)).try_map(|name| name.parse::<LossKind>()))]
-    allow: Vec<LossKind>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Unit {
-    Us,
-    Ns,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum ModeArg {
-    /// Stop, naming the place and the cause
-    Strict,
-    /// Do what Hive does, and count it
-    Hive,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum DialectArg {
-    Hive,
-    /// That of the Go package github.com/n1chre/hive
-    Flat,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum FormatArg {
-    Parquet,
-    Text,
-    Arrow,
-}
-
-impl From<FormatArg> for Format {
-    fn from(format: FormatArg) -> Self {
-        match format {
-            FormatArg::Parquet => Self::Parquet,
-            FormatArg::Text => Self::Text,
-            FormatArg::Arrow => Self::Arrow,
-        }
-    }
-}
-
-#[derive(Clone)]
-enum Delimiter {
-    Byte(u8),
-    Text(String),
+          value_parser = LossKind::ALL.map(LossKind::name))]
+    allow: Vec<String>,
 }
 
 impl TableArgs {
-    pub fn or_schema(self, file: Option<PathBuf>) -> Self {
-        Self { schema: file.or(self.schema), ..self }
-    }
-
     pub fn has_columns(&self) -> bool {
         self.schema.is_some() || self.columns.is_some()
     }
 
-    pub fn unit(&self) -> TimeUnit {
-        match self.timestamp_unit {
-            Unit::Us => TimeUnit::Microsecond,
-            Unit::Ns => TimeUnit::Nanosecond,
-        }
+    pub fn thrift(&self) -> Result<Option<ThriftSchema>, Failure> {
+        let reference = self.schema.as_ref().filter(|schema| ThriftSchema::is_reference(schema));
+        Ok(reference.map(|reference| reference.parse()).transpose()?)
     }
 
-    /// The definition, with the flags laid over its properties.
+    /// Of a Thrift schema, it is empty.
     pub fn definition(&self) -> Result<TableDefinition, Failure> {
-        let mut definition = TableDefinition::default();
-        if let Some(path) = &self.schema {
-            let name = Printable(path.as_os_str().as_encoded_bytes()).to_string();
-            let bytes = std::fs::read(path)
-                .map_err(|error| Failure::usage(format_args!("{name}: {error}")))?;
-            let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-            definition = TableDefinition::parse(&text, self.table.as_deref())
-                .map_err(|error| Failure::schema(&error, &text, &name))?;
-        } else if let Some(text) = &self.columns {
-            definition.columns = lazysimple_schema::parse_columns(text)
-                .map_err(|error| Failure::schema(&error, text, "--columns"))?;
+        match (&self.schema, &self.columns) {
+            (Some(path), _) if !ThriftSchema::is_reference(path) => {
+                load(path, self.table.as_deref())
+            }
+            (_, Some(text)) => {
+                let columns = lazysimple_schema::parse_columns(text);
+                let columns =
+                    columns.map_err(|error| Failure::schema(&error, text, "--columns"))?;
+                Ok(TableDefinition { columns, ..TableDefinition::default() })
+            }
+            _ => Ok(TableDefinition::default()),
         }
-        // Hive takes a number for the byte of that value.
-        let number = |byte: u8| (byte as i8).to_string();
-        let (serde, delimiter) = self
-            .delimiter
-            .clone()
-            .map(|delimiter| match delimiter {
-                Delimiter::Byte(byte) => (LAZY_SIMPLE_SERDE.to_owned(), number(byte)),
-                Delimiter::Text(text) => (MULTI_DELIMIT_SERDE.to_owned(), text),
-            })
-            .unzip();
-        let null = |marker: &String| {
-            spelled_byte(marker)
-                .filter(u8::is_ascii)
-                .map_or_else(|| marker.clone(), |byte| char::from(byte).into())
-        };
-        let flags = [
-            (SERDE_KEY, serde),
-            ("field.delim", delimiter),
-            ("collection.delim", self.collection_delimiter.map(number)),
-            ("mapkey.delim", self.map_key_delimiter.map(number)),
-            ("escape.delim", self.escape.map(number)),
-            ("serialization.null.format", self.null.as_ref().map(null)),
-            ("skip.header.line.count", self.skip_header.map(|count| count.to_string())),
-            ("serialization.encoding", self.encoding.clone()),
-        ];
-        definition.properties.extend(
-            self.property
-                .iter()
-                .cloned()
-                .chain(flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)))),
-        );
-        Ok(definition)
     }
 
-    pub fn options(&self, definition: &TableDefinition) -> Result<Options, Failure> {
-        let mode = match self.mode {
-            ModeArg::Strict => Mode::Strict,
-            ModeArg::Hive => Mode::Hive,
-        };
-        let dialect = match self.dialect {
-            DialectArg::Hive => Dialect::Hive,
-            DialectArg::Flat => Dialect::Flat,
-        };
-        Ok(Options::from_properties(&definition.properties)?
-            .with_mode(mode)
-            .with_dialect(dialect)
-            .with_allowed(self.allow.iter().copied()))
+    pub fn settings(&self) -> Result<Settings, Failure> {
+        let flags = [
+            ("format", &self.from),
+            ("delimiter", &self.delimiter),
+            ("collection_delimiter", &self.collection_delimiter),
+            ("map_key_delimiter", &self.map_key_delimiter),
+            ("null", &self.null),
+            ("escape", &self.escape),
+            ("skip_header", &self.skip_header.map(|count| count.to_string())),
+            ("encoding", &self.encoding),
+        ];
+        // A name with no dot is no property that concerns the text.
+        let pairs = (self
+            .property
+            .iter()
+            .filter(|(key, _)| key.contains('.'))
+            .map(|(key, value)| (key.as_str(), value)))
+        .chain(flags.iter().filter_map(|(name, value)| Some((*name, value.as_ref()?))))
+        .chain([
+            ("dialect", &self.dialect),
+            ("timestamp_unit", &self.timestamp_unit),
+            ("mode", &self.mode),
+        ])
+        .chain(self.partition.iter().map(|filter| ("partition", filter)))
+        .chain(self.allow.iter().map(|kind| ("allow", kind)));
+        let mut settings = Settings::default();
+        pairs.into_iter().try_for_each(|(name, value)| settings.set(name, value))?;
+        Ok(settings)
+    }
+
+    /// Makes a builder from a definition and its place, with the Thrift schema if there is one.
+    pub fn describe(
+        &self,
+        source: Location,
+        definition: TableDefinition,
+    ) -> Result<TableBuilder, Failure> {
+        let builder = self.settings()?.builder(source, definition)?;
+        let history = self.written_with.iter().map(|text| ThriftSchema::written_with(text));
+        match (self.thrift()?, history.collect::<Result<Vec<_>, _>>()?) {
+            (Some(schema), history) => Ok(schema.describe(builder, self.protocol, history)?),
+            (None, history) if history.is_empty() => Ok(builder),
+            (None, _) => Err(Failure::usage(
+                "`--written-with` needs today's IDL, as in `--schema FILE.thrift#Struct`",
+            )),
+        }
     }
 
     /// The table at `source`, or else at its definition's location.
-    pub fn builder(
-        &self,
-        source: Option<&str>,
-        adjust: impl FnOnce(Options) -> Options,
-    ) -> Result<TableBuilder, Failure> {
+    pub fn builder(&self, source: Option<&str>) -> Result<TableBuilder, Failure> {
         let definition = self.definition()?;
         let source = match (source, definition.location.as_deref()) {
             (Some("-"), _) => Location::from_file(duplicate(io::stdin())?, "standard input"),
@@ -223,15 +187,19 @@ impl TableArgs {
                 return Err(Failure::usage("give SOURCE, or a schema that has a LOCATION"));
             }
         };
-        let builder = TableBuilder::new(source)
-            .with_options(adjust(self.options(&definition)?))
-            .with_definition(definition);
-        let builder = builder.with_timestamp_unit(self.unit()).with_filters(self.partition.clone());
-        Ok(self
-            .from
-            .into_iter()
-            .fold(builder, |builder, format| builder.with_format(format.into())))
+        self.describe(source, definition)
     }
+}
+
+pub fn read_text(path: &str) -> Result<String, Failure> {
+    lazysimple_table::read_text(Path::new(path))
+        .map_err(|error| Failure::usage(format_args!("{}: {error}", Printable(path.as_bytes()))))
+}
+
+/// The definition in a file of DDL or Glue JSON.
+pub fn load(path: &str, table: Option<&str>) -> Result<TableDefinition, Failure> {
+    let text = read_text(path)?;
+    TableDefinition::parse(&text, table).map_err(|error| Failure::schema(&error, &text, path))
 }
 
 /// A standard stream as a file, so that one that was redirected is still read in parallel.
@@ -245,38 +213,8 @@ pub fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File
     stream.as_handle().try_clone_to_owned().map(File::from)
 }
 
-fn delimiter(text: &str) -> Result<Delimiter, &'static str> {
-    byte(text).map(Delimiter::Byte).or_else(|error| {
-        if text.is_empty() || text.starts_with('\\') {
-            Err(error)
-        } else {
-            Ok(Delimiter::Text(text.to_owned()))
-        }
-    })
-}
-
 fn property(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(key, value)| (key.to_owned(), value.to_owned()))
         .ok_or("expected KEY=VALUE")
-}
-
-/// A byte that is hard to type, in one of the usual notations.
-fn spelled_byte(text: &str) -> Option<u8> {
-    match text.as_bytes() {
-        br"\t" => Some(b'\t'),
-        br"\\" => Some(b'\\'),
-        [b'^', letter @ (b'@'..=b'_' | b'a'..=b'z')] => Some(letter & 0x1f),
-        [b'\\', b'x', _, _] | [b'\\', b'u', _, _, _, _] => u8::from_str_radix(&text[2..], 16).ok(),
-        [b'\\', b'0'..=b'7', ..] if text.len() <= 4 => u8::from_str_radix(&text[1..], 8).ok(),
-        _ => None,
-    }
-}
-
-fn byte(text: &str) -> Result<u8, &'static str> {
-    match text.as_bytes() {
-        [byte] => Ok(*byte),
-        _ => spelled_byte(text)
-            .ok_or(r"expected one byte, such as ',', '\t', '\001', '\xfe' or '^A'"),
-    }
 }

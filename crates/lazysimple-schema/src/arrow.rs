@@ -10,6 +10,10 @@ use crate::types::{Column, HiveType};
 /// `uniontype` on a struct of `tag`, `field0`, `field1` and so on.
 pub const HIVE_TYPE_KEY: &str = "lazysimple.hive_type";
 
+/// The field metadata key that forbids NULL in a field that Arrow needs to be nullable: the member
+/// of a union, wherever it is the chosen one.
+pub const REQUIRED_KEY: &str = "lazysimple.required";
+
 const UNION_MARK: &str = "uniontype";
 
 /// The Arrow schema of a table's columns, with timestamps in `unit`. Every column is nullable.
@@ -26,6 +30,21 @@ pub fn declared_type(field: &Field) -> Option<HiveType> {
 /// Whether a struct field stands for a UNIONTYPE.
 pub fn is_union(field: &Field) -> bool {
     field.metadata().get(HIVE_TYPE_KEY).is_some_and(|mark| mark == UNION_MARK)
+}
+
+/// Whether a NULL in the field is an error.
+pub fn is_required(field: &Field) -> bool {
+    !field.is_nullable() || field.metadata().contains_key(REQUIRED_KEY)
+}
+
+/// The field of a UNIONTYPE with these members, which are renamed `field0`, `field1` and so on.
+pub fn union_field(name: &str, members: impl IntoIterator<Item = Field>) -> Field {
+    let members = members.into_iter().enumerate().map(|(i, m)| m.with_name(format!("field{i}")));
+    let fields: Fields =
+        [Field::new("tag", DataType::Int8, true)].into_iter().chain(members).collect();
+    let mut field = Field::new_struct(name, fields, true);
+    field.metadata_mut().insert(HIVE_TYPE_KEY, UNION_MARK);
+    field
 }
 
 /// The Hive type of an Arrow field, if it has one.
@@ -109,22 +128,13 @@ fn field(name: &str, hive_type: &HiveType, unit: TimeUnit) -> Field {
             DataType::Map(Arc::new(Field::new_struct("entries", entry.to_vec(), false)), false)
         }
         HiveType::Struct(columns) => DataType::Struct(fields(columns, unit)),
-        HiveType::Union(variants) => {
-            let tag = Field::new("tag", DataType::Int8, true);
-            let variants =
-                variants.iter().enumerate().map(|(i, v)| field(&format!("field{i}"), v, unit));
-            DataType::Struct([tag].into_iter().chain(variants).collect())
+        HiveType::Union(members) => {
+            return union_field(name, members.iter().map(|member| field("", member, unit)));
         }
     };
     let mut field = Field::new(name, data_type, true);
-    match hive_type {
-        HiveType::Varchar(_) | HiveType::Char(_) => {
-            field.metadata_mut().insert(HIVE_TYPE_KEY, hive_type.to_string());
-        }
-        HiveType::Union(_) => {
-            field.metadata_mut().insert(HIVE_TYPE_KEY, UNION_MARK);
-        }
-        _ => {}
+    if let HiveType::Varchar(_) | HiveType::Char(_) = hive_type {
+        field.metadata_mut().insert(HIVE_TYPE_KEY, hive_type.to_string());
     }
     field
 }

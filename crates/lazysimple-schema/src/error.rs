@@ -11,7 +11,8 @@ pub struct SchemaError {
 }
 
 impl SchemaError {
-    pub(crate) fn new(text: &str, span: Range<usize>, message: impl Into<String>) -> Self {
+    /// An error at the bytes `span` of `text`.
+    pub fn new(text: &str, span: Range<usize>, message: impl Into<String>) -> Self {
         let before = &text[..span.start];
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
         Self {

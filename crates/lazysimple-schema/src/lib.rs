@@ -18,7 +18,10 @@ mod parse;
 mod table;
 mod types;
 
-pub use arrow::{HIVE_TYPE_KEY, declared_type, from_arrow, is_union, primitive_type, to_arrow};
+pub use arrow::{
+    HIVE_TYPE_KEY, REQUIRED_KEY, declared_type, from_arrow, is_required, is_union, primitive_type,
+    to_arrow, union_field,
+};
 pub use ddl::Storage;
 pub use error::SchemaError;
 pub use parse::{parse_columns, parse_type};

@@ -48,9 +48,7 @@ impl TableDefinition {
     /// Parses `CREATE TABLE` as Hive, Spark, Athena, Impala, Trino or Sqoop prints it, or the JSON
     /// of `aws glue get-table`. Where the text defines several tables, `name` picks one.
     pub fn parse(text: &str, name: Option<&str>) -> Result<Self> {
-        let is_json = text.trim_start_matches('\u{feff}').trim_start().starts_with('{');
-        let mut tables =
-            if is_json { crate::glue::tables(text)? } else { crate::ddl::tables(text)? };
+        let mut tables = candidates(text)?;
         let names = tables
             .iter()
             .map(|table| table.name.join(".").escape_debug().to_string())
@@ -70,6 +68,24 @@ impl TableDefinition {
         };
         Err(SchemaError::new(text, 0..0, problem))
     }
+
+    /// As [`Self::parse`], but a text that defines no table is taken as a column list.
+    pub fn parse_or_columns(text: &str, name: Option<&str>) -> Result<Self> {
+        if candidates(text)?.is_empty() {
+            return Ok(Self { columns: crate::parse_columns(text)?, ..Self::default() });
+        }
+        Self::parse(text, name)
+    }
+
+    /// The name of each table that the text defines, those that we cannot read included.
+    pub fn names(text: &str) -> Result<Vec<Vec<String>>> {
+        Ok(candidates(text)?.into_iter().map(|found| found.name).collect())
+    }
+}
+
+fn candidates(text: &str) -> Result<Vec<Candidate>> {
+    let is_json = text.trim_start_matches('\u{feff}').trim_start().starts_with('{');
+    if is_json { crate::glue::tables(text) } else { crate::ddl::tables(text) }
 }
 
 /// Names match as far as both go, from the table's own name outwards.

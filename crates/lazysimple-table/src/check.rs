@@ -5,12 +5,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
+use arrow_schema::Schema;
 use lazysimple::driver::{Chunk, Decoder, Pipeline, Run, RunReader};
 use lazysimple::{Codec, LossKind, Losses, Mode, Options, Printable};
+use serde_json::json;
 
 use crate::error::{Error, Result};
+use crate::listing::Listing;
 use crate::split::Part;
-use crate::table::{Format, Table};
+use crate::table::{Format, Layout, Table};
 
 /// Something about a table that is often a mistake, though it may lose nothing itself.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -61,6 +64,30 @@ pub struct Report {
     pub hints: Vec<Hint>,
 }
 
+impl Report {
+    /// The report as `lazysimple check --json` prints it.
+    pub fn to_json(&self) -> serde_json::Value {
+        let place = |error: &lazysimple::Error| {
+            json!({
+                "file": error.file(),
+                "line": error.line(),
+                "offset": error.offset(),
+                "message": error.message(),
+            })
+        };
+        let losses = self.losses.iter().map(|(column, kind, loss)| {
+            json!({
+                "column": Some(column).filter(|column| !column.is_empty()),
+                "kind": kind.name(),
+                "count": loss.count,
+                "first": loss.examples.iter().map(place).collect::<Vec<_>>(),
+            })
+        });
+        let losses: Vec<_> = losses.collect();
+        json!({"files": self.files, "rows": self.rows, "losses": losses, "hints": self.hints})
+    }
+}
+
 #[derive(Default)]
 struct FileReport {
     rows: u64,
@@ -75,17 +102,17 @@ impl Table {
             return Err(Error::Usage("only Hive text can be checked".to_owned()));
         }
         let (table, options) = (self.clone(), self.0.options.clone().with_mode(Mode::Hive));
-        let decoder = Decoder::new(self.0.file_schema.clone(), options.clone(), None)?;
+        let decoder = |layout: &Layout| Decoder::new(layout.stored.clone(), options.clone(), None);
+        let decoders = self.0.layouts.iter().map(decoder).collect::<Result<Vec<_>, _>>()?;
         let mut pipeline = Pipeline::new(None, move |(part, decoder): (Part, Decoder)| {
             let name = table.0.root.join(&part.path).to_string();
             table.check_file(part, decoder, &options).map(|report| (name, report))
         });
-        let mut files = self
-            .0
-            .listing
-            .files
-            .iter()
-            .map(|(file, _)| (Part::whole(&self.0.root, file), decoder.fork()));
+        let Listing { files, partitions, .. } = &self.0.listing;
+        let mut files = files.iter().map(|(file, partition)| {
+            let layout = self.layout_of(&partitions[*partition].1);
+            (Part::whole(&self.0.root, file), decoders[layout].fork())
+        });
         let (mut report, mut hints) = (
             Report { losses: self.0.listing.losses.clone(), ..Report::default() },
             BTreeMap::new(),
@@ -111,15 +138,16 @@ impl Table {
                 "it has no bytes, and Hive fails on that; delete it".to_owned(),
             );
         }
-        let (seen, table, own_options) =
-            (Arc::new(Mutex::new(BTreeMap::new())), self.clone(), options.clone());
+        let (seen, schema, own_options) =
+            (Arc::new(Mutex::new(BTreeMap::new())), decoder.schema(), options.clone());
         let noted = seen.clone();
         let chunks =
             part.run(&self.0.root, options, |input| input.in_order()).inspect(move |chunk| {
-                let hints = chunk.iter().flat_map(|chunk| table.hints(chunk, &own_options));
+                let hints =
+                    chunk.iter().flat_map(|chunk| Self::hints(chunk, &schema, &own_options));
                 noted.lock().unwrap_or_else(PoisonError::into_inner).extend(hints);
             });
-        let mut reader = RunReader::new(decoder, Run::new(chunks));
+        let mut reader = RunReader::new(decoder, self.0.plugins.interrupt.guard(Run::new(chunks)));
         for batch in &mut reader {
             let batch = batch?;
             report.rows += batch.num_rows() as u64;
@@ -156,11 +184,11 @@ impl Table {
     }
 
     fn hints(
-        &self,
         chunk: &Chunk,
+        schema: &Schema,
         options: &Options,
     ) -> impl Iterator<Item = (HintKind, String)> + use<> {
-        let (schema, columns) = (&self.0.file_schema, self.0.file_schema.fields().len());
+        let columns = schema.fields().len();
         let of_first_row = chunk.first_row().and_then(|first| match first.other_delimiter(columns) {
             Some(byte) => Some((HintKind::WrongDelimiter, format!("it seems to use another delimiter: try `--delimiter '{}'`", Printable(&[byte])))),
             None if first.is_header(schema, options) => Some((HintKind::Header, format!("it starts with the column names, which Hive reads as a row; use `--skip-header {}`", first.line))),

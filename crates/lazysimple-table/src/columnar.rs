@@ -17,7 +17,7 @@ use parquet::basic::Type;
 use parquet::file::reader::{ChunkReader, Length};
 
 use crate::error::{Error, Result};
-use crate::leaves::leaves;
+use crate::leaves::{leaves, map_children};
 use crate::split::Part;
 use crate::store::{Location, Opened};
 use crate::table::Format;
@@ -40,7 +40,7 @@ pub(crate) fn read(
     format: Format,
     unit: TimeUnit,
     schema: SchemaRef,
-) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
+) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
     let (reader, name) = (open(root, part, format, unit)?, root.join(&part.path).to_string());
     let own = reader.schema();
     // Names can repeat, so a column that is in its own place is not looked for.
@@ -77,7 +77,7 @@ fn open(
     part: &Part,
     format: Format,
     unit: TimeUnit,
-) -> Result<Box<dyn RecordBatchReader>> {
+) -> Result<Box<dyn RecordBatchReader + Send>> {
     let open = || match (format, part.opener(root)()?) {
         (Format::Parquet, Opened::File(file)) => open_parquet(&|| file.try_clone(), part, unit),
         (Format::Parquet, Opened::Object(object)) => {
@@ -105,7 +105,7 @@ fn open_parquet<R: ChunkReader + 'static>(
     source: &dyn Fn() -> io::Result<R>,
     part: &Part,
     unit: TimeUnit,
-) -> Result<Box<dyn RecordBatchReader>, ArrowError> {
+) -> Result<Box<dyn RecordBatchReader + Send>, ArrowError> {
     let in_nanos = ArrowReaderMetadata::load(&source()?, ArrowReaderOptions::new())?;
     let is_owned = |start: u64| part.range.as_ref().is_none_or(|range| range.contains(&start));
     let groups = in_nanos.metadata().row_groups().iter().enumerate();
@@ -161,15 +161,7 @@ fn open_parquet<R: ChunkReader + 'static>(
 /// The field with microseconds in each leaf that `flags` marks.
 fn with_micros(field: &FieldRef, flags: &mut dyn Iterator<Item = bool>) -> FieldRef {
     let data_type = match field.data_type() {
-        DataType::List(item) => DataType::List(with_micros(item, flags)),
-        DataType::LargeList(item) => DataType::LargeList(with_micros(item, flags)),
-        DataType::FixedSizeList(item, size) => {
-            DataType::FixedSizeList(with_micros(item, flags), *size)
-        }
-        DataType::Map(entry, sorted) => DataType::Map(with_micros(entry, flags), *sorted),
-        DataType::Struct(fields) => {
-            DataType::Struct(fields.iter().map(|field| with_micros(field, flags)).collect())
-        }
+        nested if nested.is_nested() => map_children(nested, |child| with_micros(child, flags)),
         leaf => match (flags.next(), leaf) {
             (Some(true), DataType::Timestamp(_, zone)) => {
                 DataType::Timestamp(TimeUnit::Microsecond, zone.clone())

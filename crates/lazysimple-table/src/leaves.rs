@@ -12,6 +12,21 @@ pub(crate) fn retyped(field: &FieldRef, array: &dyn Array) -> FieldRef {
     Arc::new(Field::clone(field).with_data_type(array.data_type().clone()))
 }
 
+/// The type around other children. A primitive stays as it is.
+pub(crate) fn map_children(
+    data_type: &DataType,
+    mut replace: impl FnMut(&FieldRef) -> FieldRef,
+) -> DataType {
+    match data_type {
+        DataType::List(item) => DataType::List(replace(item)),
+        DataType::LargeList(item) => DataType::LargeList(replace(item)),
+        DataType::FixedSizeList(item, size) => DataType::FixedSizeList(replace(item), *size),
+        DataType::Map(entry, sorted) => DataType::Map(replace(entry), *sorted),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(replace).collect()),
+        leaf => leaf.clone(),
+    }
+}
+
 /// Rebuilds an array around other leaves.
 pub(crate) fn map_leaves(
     array: &ArrayRef,

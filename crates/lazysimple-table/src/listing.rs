@@ -20,7 +20,7 @@ pub(crate) struct Source {
 }
 
 /// A table's files in order, each with the index of its partition.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Listing {
     pub files: Vec<(Entry, usize)>,
     /// The text of each key, and its value.
@@ -30,6 +30,11 @@ pub(crate) struct Listing {
 }
 
 impl Source {
+    /// A directory that is not looked at.
+    pub fn assumed(root: Location) -> Self {
+        Self { root, entry: Entry { is_directory: true, ..Entry::default() }, pattern: None }
+    }
+
     pub fn find(location: Location) -> Result<Self> {
         let text = location.to_string();
         let glob_start =
@@ -39,12 +44,8 @@ impl Source {
             (None, Some(start)) => {
                 let pattern = Pattern::new(text[start..].trim_end_matches('/'))
                     .map_err(|error| Error::Usage(format!("{text}: {}", error.msg)))?;
-                let root = Location::parse(if start == 0 { "." } else { &text[..start] })?;
-                Ok(Self {
-                    root,
-                    entry: Entry { is_directory: true, ..Entry::default() },
-                    pattern: Some(pattern),
-                })
+                let root = location.ancestor(text.len() - start);
+                Ok(Self { pattern: Some(pattern), ..Self::assumed(root) })
             }
             (None, None) => Err(Error::io(
                 text,

@@ -1,7 +1,7 @@
 //! Partition values: in the names of directories, as typed values, and in filters.
 
-use std::cmp::Ordering;
-use std::fmt::Write;
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+use std::fmt::{self, Write};
 use std::str::FromStr;
 
 use arrow_array::{Array, ArrayRef, new_null_array};
@@ -80,7 +80,11 @@ pub(crate) fn value(
 /// The directories, each with a `/` after it, that hold a partition with these values.
 pub(crate) fn directory(keys: &Fields, values: &[ArrayRef], options: &Options) -> Result<String> {
     let name = |(key, value): (&arrow_schema::FieldRef, &ArrayRef)| {
-        let text = if value.is_null(0) { String::new() } else { options.print_value(value)? };
+        let text = if value.logical_null_count() > 0 {
+            String::new()
+        } else {
+            options.print_value(value)?
+        };
         Ok(format!(
             "{}={}/",
             escape(&key.name().to_lowercase()),
@@ -90,43 +94,76 @@ pub(crate) fn directory(keys: &Fields, values: &[ArrayRef], options: &Options) -
     keys.iter().zip(values).map(name).collect()
 }
 
+/// Whether the name of its directory would be read as NULL, which the value is not.
+pub(crate) fn looks_null(value: &ArrayRef, options: &Options) -> Result<bool> {
+    Ok(value.logical_null_count() == 0 && ["", NULL_NAME].contains(&&*options.print_value(value)?))
+}
+
 /// A condition on a partition key, such as `day>=2024-05-01`. The operators are `=`, `!=`, `<`,
 /// `<=`, `>` and `>=`, and values are compared in the key's type.
 ///
 /// Several `=` on one key mean any of them; otherwise all conditions must hold. A NULL partition
 /// meets only `=__HIVE_DEFAULT_PARTITION__`, and `!=` any other value.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct PartitionFilter {
     key: String,
-    accepted: &'static [Ordering],
-    value: String,
+    operator: Operator,
+    value: Operand,
+}
+
+#[derive(Debug, Clone)]
+enum Operand {
+    Text(String),
+    Typed(ArrayRef),
+}
+
+/// Its symbol, and the orders that meet it.
+type Operator = (&'static str, &'static [Ordering]);
+
+const OPERATORS: [Operator; 6] = [
+    ("!=", &[Less, Greater]),
+    ("<=", &[Less, Equal]),
+    (">=", &[Greater, Equal]),
+    ("=", &[Equal]),
+    ("<", &[Less]),
+    (">", &[Greater]),
+];
+
+impl PartitionFilter {
+    /// Compares `key` with the one value of an array of its type. `None` for any other operator.
+    pub fn new(key: &str, operator: &str, value: ArrayRef) -> Option<Self> {
+        let operator = OPERATORS.into_iter().find(|known| known.0 == operator)?;
+        Some(Self { key: key.to_lowercase(), operator, value: Operand::Typed(value) })
+    }
+}
+
+impl fmt::Display for PartitionFilter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.value {
+            Operand::Text(text) => write!(f, "{}{}{text}", self.key, self.operator.0),
+            Operand::Typed(value) => write!(f, "{}{}{value:?}", self.key, self.operator.0),
+        }
+    }
 }
 
 impl FromStr for PartitionFilter {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        use Ordering::*;
-        let operators: [(_, &[_]); 6] = [
-            ("!=", &[Less, Greater]),
-            ("<=", &[Less, Equal]),
-            (">=", &[Greater, Equal]),
-            ("=", &[Equal]),
-            ("<", &[Less]),
-            (">", &[Greater]),
-        ];
         let (key, rest) = text.split_at(text.find(['!', '<', '>', '=']).unwrap_or(0));
-        let parsed = operators
+        let parsed = OPERATORS
             .into_iter()
-            .find_map(|(operator, accepted)| Some((accepted, rest.strip_prefix(operator)?)));
-        let (accepted, value) = parsed
+            .find_map(|operator| Some((operator, rest.strip_prefix(operator.0)?)));
+        let (operator, value) = parsed
             .filter(|_| !key.is_empty())
             .ok_or_else(|| Error::Usage("expected KEY=VALUE, or !=, <, <=, > or >=".to_owned()))?;
-        Ok(Self { key: key.trim().to_lowercase(), accepted, value: value.trim().to_owned() })
+        let value = Operand::Text(value.trim().to_owned());
+        Ok(Self { key: key.trim().to_lowercase(), operator, value })
     }
 }
 
 /// Filters with their keys found and their values typed.
+#[derive(Clone, Default)]
 pub(crate) struct Conditions(Vec<(usize, &'static [Ordering], ArrayRef)>);
 
 impl Conditions {
@@ -138,20 +175,27 @@ impl Conditions {
             let index = index.ok_or_else(|| {
                 Error::Usage(format!("{:?} is not among the partition keys {names:?}", filter.key))
             })?;
-            let typed = value(&keys[index], &filter.value, &strict, &mut Losses::default());
-            Ok((
-                index,
-                filter.accepted,
-                typed.map_err(|error| {
-                    Error::Usage(format!("in the filter on {}: {}", filter.key, error.message()))
-                })?,
-            ))
+            let typed = match &filter.value {
+                Operand::Text(text) => value(&keys[index], text, &strict, &mut Losses::default())
+                    .map_err(|error| error.message().to_owned()),
+                Operand::Typed(value) => Some(value.clone())
+                    .filter(|value| {
+                        value.len() == 1 && value.data_type() == keys[index].data_type()
+                    })
+                    .ok_or_else(|| format!("expected one value of {}", keys[index].data_type())),
+            };
+            let refused = |why| Error::Usage(format!("in the filter on {}: {why}", filter.key));
+            Ok((index, filter.operator.1, typed.map_err(refused)?))
         };
         filters.iter().map(bind).collect::<Result<_>>().map(Self)
     }
 
     pub fn constrains(&self, key: usize) -> bool {
         self.0.iter().any(|condition| condition.0 == key)
+    }
+
+    pub fn accepts_all(&self, values: &[ArrayRef]) -> bool {
+        values.iter().enumerate().all(|(key, value)| self.accepts(key, value))
     }
 
     pub fn accepts(&self, key: usize, value: &ArrayRef) -> bool {

@@ -1,73 +1,48 @@
 //! A table's rows as batches, with its partition keys as columns.
 
-use std::sync::Arc;
+use std::collections::VecDeque;
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, RecordBatchReader, UInt32Array};
-use arrow_schema::{ArrowError, Schema, SchemaRef};
-use lazysimple::driver::{DEFAULT_RUN_BYTES, Decoder, Run};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
+use arrow_schema::{ArrowError, SchemaRef};
+use lazysimple::driver::{DEFAULT_RUN_BYTES, Run};
 use lazysimple::{Batches, Losses};
 
 use crate::error::{Error, Result};
-use crate::split::Split;
+use crate::projection::Projection;
+use crate::split::{Part, Split};
 use crate::table::{Format, Table};
 
-/// Puts the selected columns of the files and of a partition side by side.
-pub(crate) struct Projection {
-    pub schema: SchemaRef,
-    /// The columns to take from the files.
-    pub from_files: Vec<usize>,
-    /// For each output column, its place among those, or else among the keys.
-    sources: Vec<Result<usize, usize>>,
-}
-
-impl Projection {
-    pub fn new(table: &Table, columns: Option<&[usize]>) -> Result<Self> {
-        let (all, in_files) = (table.schema(), table.0.file_schema.fields().len());
-        let columns = columns.map_or_else(|| (0..all.fields().len()).collect(), <[_]>::to_vec);
-        let schema = Arc::new(Schema::project(&all, &columns)?);
-        let from_files: Vec<_> =
-            columns.iter().copied().filter(|&column| column < in_files).collect();
-        let source = |column: &usize| {
-            from_files.iter().position(|taken| taken == column).ok_or_else(|| column - in_files)
-        };
-        Ok(Self { schema, sources: columns.iter().map(source).collect(), from_files })
-    }
-
-    pub fn apply(
-        &self,
-        batch: &RecordBatch,
-        partition: &[ArrayRef],
-    ) -> Result<RecordBatch, ArrowError> {
-        let column = |source: &Result<usize, usize>| match *source {
-            Ok(index) => Ok(batch.column(index).clone()),
-            Err(key) => arrow_select::take::take(
-                &partition[key],
-                &UInt32Array::from_value(0, batch.num_rows()),
-                None,
-            ),
-        };
-        let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-        RecordBatch::try_new_with_options(
-            self.schema.clone(),
-            self.sources.iter().map(column).collect::<Result<_, _>>()?,
-            &options,
-        )
-    }
-}
+type Stream<T> = Box<dyn Iterator<Item = T> + Send>;
 
 enum Rows {
-    Text(Box<Batches<Box<dyn Iterator<Item = Run>>>>),
-    /// Each batch with the index of its split, and how many more rows are wanted.
-    Columnar(Box<dyn Iterator<Item = Result<(RecordBatch, usize)>>>, usize),
+    Text(Box<Batches<Stream<Run>>>),
+    /// Each batch with the index of its split.
+    Other(Stream<Result<(RecordBatch, usize)>>),
 }
 
-/// A table's batches, in order.
-pub struct TableBatches {
+/// Splits that follow each other and have one layout, each with its partition's values.
+pub(crate) struct Stretch {
+    pub layout: usize,
+    pub splits: Vec<(Split, Vec<ArrayRef>)>,
+}
+
+/// A stretch that is being read.
+struct Reading {
     rows: Rows,
     projection: Projection,
-    /// For each split.
     partitions: Vec<Vec<ArrayRef>>,
+}
+
+/// A table's batches, in order. Nothing follows an error.
+pub struct TableBatches {
+    table: Table,
+    columns: Option<Vec<usize>>,
+    threads: Option<usize>,
+    rows_left: usize,
+    current: Reading,
+    later: VecDeque<Stretch>,
     earlier_losses: Losses,
+    earlier_bytes: u64,
 }
 
 impl Table {
@@ -87,56 +62,108 @@ impl Table {
         limit: Option<usize>,
         threads: Option<usize>,
     ) -> Result<TableBatches> {
-        let (projection, table) = (Projection::new(self, columns)?, self.clone());
-        let partitions =
-            splits.iter().map(|split| self.partition_values(split)).collect::<Result<_>>()?;
+        let (mut later, rows_left) = (self.stretches(splits)?, limit.unwrap_or(usize::MAX));
+        let first = later.pop_front().unwrap_or(Stretch { layout: 0, splits: Vec::new() });
+        Ok(TableBatches {
+            current: self.start(first, columns, rows_left, threads)?,
+            table: self.clone(),
+            columns: columns.map(<[_]>::to_vec),
+            threads,
+            rows_left,
+            later,
+            earlier_losses: Losses::default(),
+            earlier_bytes: 0,
+        })
+    }
+
+    /// The positions in [`Self::schema`] of these columns. Case counts only to tell two apart.
+    pub fn positions(
+        &self,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Vec<usize>> {
+        let schema = self.schema();
+        let all: Vec<_> = schema.fields().iter().map(|field| field.name()).collect();
+        let position = |name: &str| {
+            (all.iter().position(|column| *column == name))
+                .or_else(|| {
+                    all.iter().position(|column| column.to_lowercase() == name.to_lowercase())
+                })
+                .ok_or_else(|| Error::Usage(format!("there is no column {name:?} among {all:?}")))
+        };
+        names.into_iter().map(|name| position(name.as_ref())).collect()
+    }
+
+    pub(crate) fn stretches(&self, splits: Vec<Split>) -> Result<VecDeque<Stretch>> {
+        let mut stretches = VecDeque::<Stretch>::new();
+        for split in splits {
+            let partition = self.partition_values(&split)?;
+            let layout = self.layout_of(&partition);
+            match stretches.back_mut().filter(|last| last.layout == layout) {
+                Some(last) => last.splits.push((split, partition)),
+                None => stretches.push_back(Stretch { layout, splits: vec![(split, partition)] }),
+            }
+        }
+        Ok(stretches)
+    }
+
+    fn start(
+        &self,
+        stretch: Stretch,
+        columns: Option<&[usize]>,
+        limit: usize,
+        threads: Option<usize>,
+    ) -> Result<Reading> {
+        let (projection, table) = (Projection::new(self, columns, stretch.layout)?, self.clone());
+        let (splits, partitions): (Vec<_>, _) = stretch.splits.into_iter().unzip();
         let splits = splits.into_iter().enumerate();
         let rows = if self.0.format == Format::Text {
-            let decoder = self.decoder(&projection)?;
+            let decoder = projection.decoder(self)?.with_batch_size(limit.min(1 << 16));
             let runs = splits.flat_map(move |(tag, split)| {
                 table
                     .runs(split, DEFAULT_RUN_BYTES as u64, threads)
                     .map(move |run| run.with_tag(tag))
             });
-            Rows::Text(Box::new(Batches::new(
-                Box::new(runs),
-                decoder.with_batch_size(limit.unwrap_or(usize::MAX).min(1 << 16)),
-                threads,
-                limit,
-            )))
+            Rows::Text(Box::new(Batches::new(Box::new(runs), decoder, threads, Some(limit))))
         } else {
-            let columns = projection.from_files.clone();
+            let (stored, columns) =
+                (projection.layout.stored.clone(), projection.from_files.clone());
             let parts = splits
                 .flat_map(|(tag, split)| split.parts.into_iter().map(move |part| (tag, part)));
-            let batches = parts.flat_map(move |(tag, part)| {
-                let (table, columns) = (&*table.0, columns.clone());
-                let (batches, failure) = match crate::columnar::read(
-                    &table.root,
-                    &part,
-                    table.format,
-                    table.unit,
-                    table.file_schema.clone(),
-                ) {
-                    Ok(batches) => (Some(batches), None),
-                    Err(error) => (None, Some(Err(error))),
-                };
-                batches
-                    .into_iter()
-                    .flatten()
-                    .chain(failure)
+            Rows::Other(Box::new(parts.flat_map(move |(tag, part)| {
+                let columns = columns.clone();
+                (table.read_other(&part, stored.clone(), threads))
+                    .unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
                     .map(move |batch| Ok((batch?.project(&columns)?, tag)))
-            });
-            Rows::Columnar(Box::new(batches), limit.unwrap_or(usize::MAX))
+            })))
         };
-        Ok(TableBatches { rows, projection, partitions, earlier_losses: Losses::default() })
+        Ok(Reading { rows, projection, partitions })
     }
 
-    pub(crate) fn decoder(&self, projection: &Projection) -> Result<Decoder> {
-        Ok(Decoder::new(
-            self.0.file_schema.clone(),
-            self.0.options.clone(),
-            Some(&projection.from_files),
-        )?)
+    /// The batches of a part that is not text.
+    fn read_other(
+        &self,
+        part: &Part,
+        stored: SchemaRef,
+        threads: Option<usize>,
+    ) -> Result<Stream<Result<RecordBatch>>> {
+        let table = &*self.0;
+        if table.format != Format::Records {
+            return Ok(Box::new(crate::columnar::read(
+                &table.root,
+                part,
+                table.format,
+                table.unit,
+                stored,
+            )?));
+        }
+        let name = table.root.join(&part.path);
+        let opened = part.opener(&table.root)().map_err(|error| Error::io(&name, error))?;
+        let source = part.codec.decompress(opened.into_reader(), threads);
+        let batches = table.plugins.records()?.read(Box::new(source));
+        Ok(Box::new(
+            batches
+                .map(move |batch| batch.map_err(|error| Error::Layout(format!("{name}, {error}")))),
+        ))
     }
 
     /// What they lose was counted when the table was listed.
@@ -155,7 +182,7 @@ impl TableBatches {
     /// What the batches given since the last call have lost.
     pub fn take_losses(&mut self) -> Losses {
         let mut losses = std::mem::take(&mut self.earlier_losses);
-        if let Rows::Text(batches) = &mut self.rows {
+        if let Rows::Text(batches) = &mut self.current.rows {
             losses.merge(batches.take_losses());
         }
         losses
@@ -163,9 +190,32 @@ impl TableBatches {
 
     /// The bytes of text behind the batches given so far.
     pub fn bytes_read(&self) -> u64 {
-        match &self.rows {
-            Rows::Text(batches) => batches.bytes_read(),
-            Rows::Columnar(..) => 0,
+        match &self.current.rows {
+            Rows::Text(batches) => self.earlier_bytes + batches.bytes_read(),
+            Rows::Other(_) => 0,
+        }
+    }
+
+    fn read_batch(&mut self, wanted: usize) -> Result<Option<RecordBatch>> {
+        loop {
+            self.table.0.plugins.interrupt.check()?;
+            let Reading { rows, projection, partitions } = &mut self.current;
+            let next = match rows {
+                Rows::Text(batches) => {
+                    batches.next().transpose()?.map(|batch| (batch, batches.tag()))
+                }
+                Rows::Other(batches) => batches.next().transpose()?,
+            };
+            if let Some((mut batch, tag)) = next {
+                if batch.num_rows() > wanted {
+                    batch = batch.slice(0, wanted);
+                }
+                return projection.apply(&batch, &partitions[tag]).map(Some);
+            }
+            let Some(stretch) = self.later.pop_front() else { return Ok(None) };
+            (self.earlier_losses, self.earlier_bytes) = (self.take_losses(), self.bytes_read());
+            self.current =
+                self.table.start(stretch, self.columns.as_deref(), wanted, self.threads)?;
         }
     }
 }
@@ -174,24 +224,14 @@ impl Iterator for TableBatches {
     type Item = Result<RecordBatch, ArrowError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let tagged = match &mut self.rows {
-            Rows::Text(batches) => batches.next()?.map(|batch| (batch, batches.tag())),
-            Rows::Columnar(_, 0) => return None,
-            Rows::Columnar(batches, left) => {
-                let (next, wanted) =
-                    (batches.next()?.map_err(ArrowError::from), std::mem::take(left));
-                next.map(|(batch, tag)| {
-                    *left = wanted.saturating_sub(batch.num_rows());
-                    (batch.slice(0, wanted.min(batch.num_rows())), tag)
-                })
-            }
-        };
-        Some(tagged.and_then(|(batch, tag)| self.projection.apply(&batch, &self.partitions[tag])))
+        let wanted = Some(std::mem::take(&mut self.rows_left)).filter(|&rows| rows > 0)?;
+        let batch = self.read_batch(wanted).transpose()?.map_err(ArrowError::from);
+        Some(batch.inspect(|batch| self.rows_left = wanted - batch.num_rows()))
     }
 }
 
 impl RecordBatchReader for TableBatches {
     fn schema(&self) -> SchemaRef {
-        self.projection.schema.clone()
+        self.current.projection.schema.clone()
     }
 }

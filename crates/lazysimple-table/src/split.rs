@@ -1,6 +1,6 @@
 //! Divides a table into shares of work: large files are cut, and small ones grouped.
 
-use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
 
 use lazysimple::driver::{Input, Run};
@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::store::{Entry, Location, Opened, Opener};
 use crate::table::{Format, Table};
+
+type Reader = Box<dyn Read + Send>;
 
 /// About how much text a byte of a compressed or columnar file stands for.
 const EXPANSION: u64 = 4;
@@ -69,10 +71,11 @@ impl Part {
         root.join(&self.path).opener(self.size, &self.version)
     }
 
-    fn input(&self, name: &str, opener: Opener) -> lazysimple::Result<Input<File>> {
+    fn input(&self, name: &str, opener: Opener) -> lazysimple::Result<Input<Reader>> {
         let input =
             match opener().map_err(|error| lazysimple::Error::from(error).with_file(name))? {
-                Opened::File(file) => Input::new(file),
+                Opened::File(file) => Input::file(file),
+                Opened::Stream(reader) => Input::new(reader),
                 Opened::Object(object) => Input::positional(object),
             };
         // Ranges of a file that has changed would no longer meet.
@@ -93,7 +96,7 @@ impl Part {
         self,
         root: &Location,
         options: &Options,
-        adjust: fn(Input<File>) -> Input<File>,
+        adjust: fn(Input<Reader>) -> Input<Reader>,
     ) -> Run {
         let (name, opener, options) =
             (root.join(&self.path).to_string(), self.opener(root), options.clone());
@@ -158,6 +161,30 @@ impl Table {
         splits
     }
 
+    /// The table in order, in at most `count` shares of about the same size, and of `least_bytes`
+    /// or more. Each is for one of an engine's workers.
+    pub fn shares(&self, count: usize, least_bytes: u64) -> Vec<Vec<Split>> {
+        let weight = |split: &Split| split.weight(self.0.format).saturating_add(OPENING);
+        let total = |splits: &[Split]| splits.iter().map(|split| u128::from(weight(split))).sum();
+        let whole: u128 = total(&self.splits(u64::MAX));
+        let count = (whole / u128::from(least_bytes.max(1))).clamp(1, count.max(1) as u128);
+        let splits = self.splits(u64::try_from(whole / count / 4).unwrap_or(u64::MAX));
+        let (whole, mut before): (u128, u128) = (total(&splits), 0);
+        let mut shares = vec![Vec::new(); count as usize];
+        for split in splits {
+            let own = u128::from(weight(&split));
+            shares[((before + own / 2) * count / whole) as usize].push(split);
+            before += own;
+        }
+        shares.retain(|share| !share.is_empty());
+        shares
+    }
+
+    /// About how many bytes of text a split stands for.
+    pub fn size_of(&self, split: &Split) -> u64 {
+        split.weight(self.0.format)
+    }
+
     /// A split of text as runs of about `run_bytes`. A small file is opened by the worker that
     /// reads it. `threads` is for decompressing a large one.
     pub(crate) fn runs(
@@ -165,10 +192,10 @@ impl Table {
         split: Split,
         run_bytes: u64,
         threads: Option<usize>,
-    ) -> impl Iterator<Item = Run> + use<> {
+    ) -> impl Iterator<Item = Run> + Send + use<> {
         let (table, mut parts) = (self.0.clone(), split.parts.into_iter().peekable());
         let is_small = move |part: &Part| part.weight(Format::Text) < run_bytes;
-        let next = move || -> Option<Box<dyn Iterator<Item = Run>>> {
+        let next = move || -> Option<Box<dyn Iterator<Item = Run> + Send>> {
             if let Some(large) = parts.next_if(|part| !is_small(part)) {
                 return Some(
                     match large
@@ -191,6 +218,7 @@ impl Table {
             (!group.is_empty())
                 .then(|| Box::new(std::iter::once(Run::new(group.into_iter().flatten()))) as _)
         };
-        std::iter::from_fn(next).flatten()
+        let interrupt = self.0.plugins.interrupt.clone();
+        std::iter::from_fn(next).flatten().map(move |run| interrupt.guard(run))
     }
 }

@@ -2,11 +2,16 @@
 
 use std::sync::Arc;
 
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, new_empty_array};
 use arrow_schema::{Fields, Schema, SchemaRef, TimeUnit};
 use lazysimple::Options;
 use lazysimple_schema::TableDefinition;
 
+use crate::builder::TableBuilder;
+use crate::error::Result;
 use crate::listing::Listing;
+use crate::partition::Conditions;
+use crate::plugins::{Adapter, Plugins};
 use crate::store::Location;
 
 /// How a table's files are stored.
@@ -19,6 +24,8 @@ pub enum Format {
     Parquet,
     /// Arrow IPC, as a file or a stream.
     Arrow,
+    /// Those of [`TableBuilder::with_records`], such as Thrift's.
+    Records,
 }
 
 impl Format {
@@ -32,13 +39,48 @@ impl Format {
                 .then_some(Self::Text),
         }
     }
+
+    /// What files of this format are converted to, for a destination that a user typed: what its
+    /// ending says, or else Parquet from text and text from the others.
+    pub fn opposite(self, dest: &str) -> Result<Self> {
+        if [".csv", ".tsv", ".json", ".jsonl", ".orc", ".avro", ".thrift"]
+            .iter()
+            .any(|end| dest.ends_with(end))
+        {
+            return Err(crate::Error::Usage(
+                "DEST's ending is not that of a format that `convert` writes; give `--to`, or see `cat --to`".to_owned(),
+            ));
+        }
+        let other = if self == Self::Text { Self::Parquet } else { Self::Text };
+        Ok(Self::from_file_name(dest).unwrap_or(other))
+    }
 }
 
-/// A table, as a [`TableBuilder`](crate::TableBuilder) found it. Clones share it.
+impl std::str::FromStr for Format {
+    type Err = crate::Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Ok(match name {
+            "text" => Self::Text,
+            "parquet" => Self::Parquet,
+            "arrow" => Self::Arrow,
+            "thrift" => Self::Records,
+            _ => {
+                let known = "text, parquet, arrow or thrift";
+                return Err(crate::Error::Usage(format!("{name:?} is not a format: {known}")));
+            }
+        })
+    }
+}
+
+/// A table, as a [`TableBuilder`] found it. Clones share it.
 #[derive(Clone)]
 pub struct Table(pub(crate) Arc<Listed>);
 
+#[derive(Clone)]
 pub(crate) struct Listed {
+    /// With all that was inferred or discovered.
+    pub builder: TableBuilder,
     pub root: Location,
     pub is_one_file: bool,
     pub is_glob: bool,
@@ -46,10 +88,21 @@ pub(crate) struct Listed {
     pub definition: TableDefinition,
     pub options: Options,
     pub unit: TimeUnit,
-    /// The columns that are in the files.
+    /// The columns that come from the files.
     pub file_schema: SchemaRef,
     pub keys: Fields,
     pub listing: Listing,
+    /// The last is for all partitions.
+    pub layouts: Vec<Layout>,
+    pub plugins: Plugins,
+}
+
+/// The columns that the files of some partitions hold.
+#[derive(Clone)]
+pub(crate) struct Layout {
+    pub partitions: Conditions,
+    pub stored: SchemaRef,
+    pub adapter: Option<Arc<dyn Adapter>>,
 }
 
 impl Table {
@@ -58,6 +111,55 @@ impl Table {
         Arc::new(Schema::new(
             self.0.file_schema.fields().iter().chain(&self.0.keys).cloned().collect::<Fields>(),
         ))
+    }
+
+    /// The partition keys.
+    pub fn partition_keys(&self) -> &Fields {
+        &self.0.keys
+    }
+
+    /// A row of the keys' values for each partition.
+    pub fn partitions(&self) -> Result<RecordBatch> {
+        let Listed { keys, listing, .. } = &*self.0;
+        let column = |(index, key): (usize, &arrow_schema::FieldRef)| {
+            let empty = new_empty_array(key.data_type());
+            let values = listing.partitions.iter().map(|(_, values)| &*values[index]);
+            arrow_select::concat::concat(&values.chain([&*empty]).collect::<Vec<_>>())
+        };
+        Ok(RecordBatch::try_new_with_options(
+            Arc::new(Schema::new(keys.clone())),
+            keys.iter().enumerate().map(column).collect::<Result<_, _>>()?,
+            &RecordBatchOptions::new().with_row_count(Some(listing.partitions.len())),
+        )?)
+    }
+
+    /// The table with only the files of those [`Self::partitions`] for which `wanted` is true.
+    pub fn with_partitions(&self, wanted: &BooleanArray) -> Self {
+        let (mut table, wanted) = (Listed::clone(&self.0), wanted.iter().collect::<Vec<_>>());
+        table.listing.files.retain(|(_, partition)| wanted.get(*partition) == Some(&Some(true)));
+        Self(Arc::new(table))
+    }
+
+    /// A builder that lists the table's files afresh, and gives it the same schema.
+    pub fn builder(&self) -> TableBuilder {
+        self.0.builder.clone()
+    }
+
+    /// The file or directory that the paths of its [`Part`](crate::Part)s start from.
+    pub fn root(&self) -> &Location {
+        &self.0.root
+    }
+
+    /// What the values of its partitions lost. [`Self::read`] includes this, and
+    /// [`Self::read_splits`] does not.
+    pub fn listing_losses(&self) -> &lazysimple::Losses {
+        &self.0.listing.losses
+    }
+
+    /// The index of the layout of a partition's files.
+    pub(crate) fn layout_of(&self, partition: &[ArrayRef]) -> usize {
+        let fits = |layout: &Layout| layout.partitions.accepts_all(partition);
+        self.0.layouts.iter().position(fits).expect("the last layout fits all")
     }
 
     /// The definition, with what was inferred or discovered, and the properties in force.

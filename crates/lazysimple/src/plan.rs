@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_schema::{DataType, FieldRef, Fields, Schema, TimeUnit};
-use lazysimple_schema::{HiveType, declared_type, is_union};
+use lazysimple_schema::{HiveType, declared_type, is_required, is_union};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::{Dialect, Options};
@@ -15,6 +15,8 @@ pub(crate) struct Node {
     pub field: FieldRef,
     pub path: Arc<str>,
     pub shape: Shape,
+    /// Whether a NULL is an error.
+    pub is_required: bool,
 }
 
 #[derive(Debug)]
@@ -131,7 +133,7 @@ impl Node {
                 })?)
             }
         };
-        Ok(Arc::new(Self { field: field.clone(), path, shape }))
+        Ok(Arc::new(Self { field: field.clone(), path, shape, is_required: is_required(field) }))
     }
 
     /// The type of the values themselves, which a dictionary only encodes.

@@ -9,24 +9,24 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use lazysimple::Codec;
 use lazysimple::driver::Pipeline;
-use lazysimple_schema::{Column, HiveType, Storage};
+use serde::{Deserialize, Serialize};
 
 use super::file::Job;
-use super::record::{self, FOLDER, RECORD, Record};
+use super::record::{Counts, RECORD, Record};
 use super::{Conversion, Summary};
 use crate::error::{Error, Result};
+use crate::marks::{self, FOLDER, SUCCESS, is_ours, name};
 use crate::split::Split;
-use crate::store::{Entry, HIDDEN_PREFIX, Location};
+use crate::store::{HIDDEN_PREFIX, Location};
 use crate::table::Format;
 
-const SUCCESS: &str = "_SUCCESS";
 const REJECTS_STARTED: &str = "_lazysimple/rejects-started";
-const DEFINITION: &str = "_CREATE_TABLE.sql";
 /// How many rows are converted to see how large the output will be.
 const SAMPLE_ROWS: usize = 20_000;
 
-/// One file of the output.
-struct Task {
+/// One file of a directory that is being written. It can be sent to another machine.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Task {
     number: usize,
     path: String,
     split: Split,
@@ -38,6 +38,58 @@ impl Task {
     }
 }
 
+/// A conversion to a directory whose tasks are for the caller to run, in any order and any number
+/// of times, with [`Conversion::run_task`].
+pub struct DirectoryJob {
+    conversion: Conversion,
+    dest: Location,
+    /// The files that earlier runs left.
+    existing: HashSet<String>,
+    tasks: Vec<Task>,
+    summary: Summary,
+}
+
+impl DirectoryJob {
+    /// The tasks that no earlier run has finished.
+    pub fn tasks(&self) -> Vec<Task> {
+        self.tasks.iter().filter(|task| !self.existing.contains(&task.path)).cloned().collect()
+    }
+
+    /// Marks the table as whole, given the result of each of [`Self::tasks`].
+    pub fn finish(self, results: Vec<Summary>) -> Result<Summary> {
+        let Self { conversion, dest, existing, tasks, mut summary } = self;
+        if existing.contains(SUCCESS) && tasks.iter().all(|task| existing.contains(&task.path)) {
+            return Ok(summary);
+        }
+        let written: HashSet<_> = dest
+            .list(true, &|name| !name.starts_with(HIDDEN_PREFIX))?
+            .into_iter()
+            .map(|file| file.path)
+            .collect();
+        if let Some(task) = tasks.iter().find(|task| !written.contains(&task.path)) {
+            return Err(Error::Layout(format!(
+                "{dest} lacks {}; every machine that runs tasks must reach the same directory",
+                task.path
+            )));
+        }
+        results.into_iter().for_each(|result| summary.add(result));
+        if let Some(file) = &conversion.rejects {
+            // Only a run that was stopped after this point can have written the file.
+            let may_replace = conversion.overwrite || existing.contains(REJECTS_STARTED);
+            if may_replace || !file.exists()? {
+                dest.join(REJECTS_STARTED).write_bytes(b"")?;
+            }
+            let mut parts = tasks.iter().map(|task| dest.join(&task.note("rejects")));
+            file.write(may_replace, |sink| {
+                parts.try_for_each(|part| part.copy_to(&part.stat()?.unwrap_or_default(), sink))
+            })?;
+        }
+        let (definition, columns) =
+            (conversion.table.definition(), conversion.file_columns().len());
+        marks::finish(&dest, definition, columns, conversion.format).map(|()| summary)
+    }
+}
+
 impl Conversion {
     /// Writes a Hive table: a directory for each partition, `_CREATE_TABLE.sql`, and last of all
     /// `_SUCCESS`. No reader ever sees part of a file.
@@ -45,6 +97,13 @@ impl Conversion {
     /// If a run was killed or failed, the same call writes the files that are missing. If the
     /// inputs or the settings have changed since, it fails, unless it may overwrite.
     pub fn to_directory(&self, dest: &Location) -> Result<Summary> {
+        let job = self.start(dest)?;
+        let results = self.run_tasks(job.tasks(), dest)?;
+        job.finish(results)
+    }
+
+    /// The first step of [`Self::to_directory`]: gets `dest` ready, and finds what is left to do.
+    pub fn start(&self, dest: &Location) -> Result<DirectoryJob> {
         self.check_apart(dest)?;
         if self.table.parts().any(|(part, _)| part.size.is_none()) {
             return Err(Error::Usage(
@@ -61,42 +120,17 @@ impl Conversion {
                 "{dest} holds {stray}, which this conversion did not write"
             )));
         }
-        let has = |path: &str| existing.contains(path);
         let mut summary =
             Summary { losses: self.table.0.listing.losses.clone(), ..Summary::default() };
-        let rejects: Vec<_> = tasks.iter().map(|task| dest.join(&task.note("rejects"))).collect();
-        let (done, left): (Vec<_>, Vec<_>) = tasks.into_iter().partition(|task| has(&task.path));
-        for task in &done {
+        for task in tasks.iter().filter(|task| existing.contains(&task.path)) {
             (self.progress)(task.split.weight(self.table.format()));
-            if has(&task.note("losses")) {
-                record::losses_from_json(
-                    &dest.join(&task.note("losses")).read()?.unwrap_or_default(),
-                    &mut summary.losses,
-                );
+            summary.files_kept += 1;
+            if existing.contains(&task.note("losses")) {
+                let json = dest.join(&task.note("losses")).read()?.unwrap_or_default();
+                summary.losses.merge(serde_json::from_slice::<Counts>(&json).unwrap_or_default().0);
             }
         }
-        summary.files_kept = done.len() as u64;
-        if has(SUCCESS) && left.is_empty() {
-            return Ok(summary);
-        }
-        self.run_tasks(left, dest, &mut summary)?;
-
-        if let Some(file) = &self.rejects {
-            // Only a run that was stopped after this point can have written the file.
-            let may_replace = self.overwrite || has(REJECTS_STARTED);
-            if may_replace || !file.exists()? {
-                dest.join(REJECTS_STARTED).write_bytes(b"")?;
-            }
-            file.write(may_replace, |sink| {
-                rejects
-                    .iter()
-                    .try_for_each(|part| part.copy_to(&part.stat()?.unwrap_or_default(), sink))
-            })?;
-        }
-        if let Some(ddl) = self.ddl(dest) {
-            dest.join(DEFINITION).write_bytes(ddl.as_bytes())?;
-        }
-        dest.join(SUCCESS).write_bytes(b"").map(|()| summary)
+        Ok(DirectoryJob { conversion: self.clone(), dest: dest.clone(), existing, tasks, summary })
     }
 
     /// Gets `dest` ready. Gives the size of splits, and the files that an earlier run finished.
@@ -120,22 +154,13 @@ impl Conversion {
             return Ok((earlier.split_bytes, files.into_iter().map(|file| file.path).collect()));
         }
 
-        let is_ours = |file: &Entry| {
-            file.path.split_once('/').is_some_and(|(top, _)| top == FOLDER)
-                || name(file).starts_with(HIDDEN_PREFIX)
-        };
         if !self.overwrite && !files.iter().all(is_ours) {
             return Err(Error::Exists(match difference.flatten() {
                 Some(difference) => format!("{dest} has output from a run with {difference}"),
                 None => format!("{dest} is not empty"),
             }));
         }
-        if let Some(other) = files.iter().find(|file| !is_ours(file) && !is_table_file(file)) {
-            return Err(Error::Usage(format!(
-                "{dest} holds {}, which is not a table's file, so it is not replaced",
-                other.path
-            )));
-        }
+        marks::check_replaceable(dest, &files)?;
         if let Some(rejects) = self.rejects.as_ref().filter(|_| !self.overwrite)
             && rejects.exists()?
         {
@@ -165,6 +190,7 @@ impl Conversion {
             Format::Text => self.codec().unwrap_or(Codec::None).extension(),
             Format::Parquet => ".parquet",
             Format::Arrow => ".arrow",
+            Format::Records => "",
         }
     }
 
@@ -181,7 +207,7 @@ impl Conversion {
         let sample = quiet.write(job, &mut std::io::sink(), None, Some(SAMPLE_ROWS))?;
         let text_per_byte = match (self.table.format(), self.format) {
             (Format::Text, _) => sample.bytes_read as f64 / sample.bytes_written.max(1) as f64,
-            (_, Format::Text | Format::Arrow)
+            (_, Format::Text | Format::Arrow | Format::Records)
                 if self.codec().is_none_or(|codec| codec == Codec::None) =>
             {
                 1.0
@@ -194,7 +220,7 @@ impl Conversion {
     /// Finds any error in the data, so that earlier output is not given up for a run that fails.
     fn rehearse(&self) -> Result<()> {
         let (splits, columns) = (self.table.splits(u64::MAX), self.file_columns());
-        if self.format == Format::Text {
+        if matches!(self.format, Format::Text | Format::Records) {
             let plain = Self { compression: None, ..self.clone().with_progress(|_| {}) };
             return plain
                 .write(
@@ -233,7 +259,7 @@ impl Conversion {
         self.table.splits(split_bytes).into_iter().enumerate().map(task).collect()
     }
 
-    fn run_tasks(&self, tasks: Vec<Task>, dest: &Location, summary: &mut Summary) -> Result<()> {
+    fn run_tasks(&self, tasks: Vec<Task>, dest: &Location) -> Result<Vec<Summary>> {
         // Threads share a large file of plain text. Otherwise each takes a file of its own.
         let threads = self.threads.unwrap_or_else(rayon::current_num_threads).max(1);
         let weight: u64 = tasks.iter().map(|task| task.split.weight(self.table.format())).sum();
@@ -243,26 +269,23 @@ impl Conversion {
         let (conversion, dest, has_failed) =
             (self.clone(), dest.clone(), Arc::new(AtomicBool::new(false)));
         let stop = has_failed.clone();
+        let conversion = conversion.with_threads(threads / files_at_once);
         let mut pipeline = Pipeline::new(Some(files_at_once), move |task: Task| {
-            (!stop.load(Ordering::Relaxed))
-                .then(|| conversion.run_task(task, &dest, threads / files_at_once))
+            (!stop.load(Ordering::Relaxed)).then(|| conversion.run_task(task, &dest))
         });
-        let mut tasks = tasks.into_iter();
+        let (mut tasks, mut results) = (tasks.into_iter(), Vec::new());
         while let Some(result) = pipeline.next_from(&mut tasks).flatten() {
-            let file = result.inspect_err(|_| {
+            results.push(result.inspect_err(|_| {
                 // Nothing may still be writing once the call has returned.
                 has_failed.store(true, Ordering::Relaxed);
                 while pipeline.pop().is_some() {}
-            })?;
-            (summary.rows, summary.files) = (summary.rows + file.rows, summary.files + 1);
-            summary.bytes_read += file.bytes_read;
-            summary.bytes_written += file.bytes_written;
-            summary.losses.merge(file.losses);
+            })?);
         }
-        Ok(())
+        Ok(results)
     }
 
-    fn run_task(&self, task: Task, dest: &Location, threads: usize) -> Result<Summary> {
+    /// Writes one file of a [`DirectoryJob`], which appears whole or not at all.
+    pub fn run_task(&self, task: Task, dest: &Location) -> Result<Summary> {
         dest.join(task.path.rsplit_once('/').map_or("", |(folder, _)| folder))
             .create_directory()?;
         let (rejects, losses) = (
@@ -273,88 +296,15 @@ impl Conversion {
             splits: vec![task.split],
             columns: Some(&self.file_columns()),
             name: Some(&task.path),
-            threads: Some(threads),
+            threads: self.threads,
         };
         self.write_file(job, &dest.join(&task.path), rejects.as_ref(), true, |file| {
             if file.losses.is_empty() {
                 Ok(())
             } else {
-                losses.write_bytes(&record::losses_to_json(&file.losses))
+                let counts = serde_json::to_vec(&Counts(file.losses.clone()));
+                losses.write_bytes(&counts.expect("strings and numbers serialise"))
             }
         })
-    }
-
-    /// `None` for Arrow IPC, which Hive does not read, and where Hive has no type for a column.
-    fn ddl(&self, dest: &Location) -> Option<String> {
-        let mut definition = Some(self.table.definition().clone())
-            .filter(|table| table.columns.len() == self.file_columns().len())?;
-        definition.location = Some(match dest.canonical() {
-            path if path.starts_with('/') => format!("file://{path}"),
-            url => url,
-        });
-        if definition.name.is_empty() {
-            definition.name.extend(
-                definition
-                    .location
-                    .as_ref()?
-                    .rsplit('/')
-                    .next()
-                    .map(|name| name.replace(|c: char| !c.is_alphanumeric(), "_")),
-            );
-        }
-        let ddl = match self.format {
-            Format::Text => definition.to_ddl(Storage::Text),
-            Format::Parquet => {
-                definition
-                    .columns
-                    .iter_mut()
-                    .for_each(|column| without_unions(&mut column.data_type));
-                definition.to_ddl(Storage::Parquet)
-            }
-            Format::Arrow => return None,
-        };
-        Some(ddl + &definition.repair_statement().unwrap_or_default())
-    }
-}
-
-fn name(file: &Entry) -> &str {
-    file.path.rsplit('/').next().unwrap_or_default()
-}
-
-/// Whether the file is named as Hive, Spark or we name a table's. Only such files are replaced, so
-/// that a slip in DEST cannot empty some other directory.
-fn is_table_file(file: &Entry) -> bool {
-    let name =
-        name(file).strip_suffix(".crc").map_or(name(file), |name| name.trim_start_matches('.'));
-    let shape = name.replace(|c: char| c.is_ascii_digit(), "0");
-    let is_data =
-        ["part-00000", "part-m-00000", "part-r-00000"].iter().any(|start| shape.starts_with(start))
-            || shape
-                .split('.')
-                .next()
-                .is_some_and(|stem| stem.split("_copy_").next() == Some("000000_0"));
-    // An object store's mark of an empty directory.
-    let is_mark = file.size == Some(0) && name.contains('=');
-    let is_in_partition = file.path.rsplit('/').skip(1).all(|folder| folder.contains('='));
-    is_in_partition && (is_data || is_mark || [SUCCESS, DEFINITION].contains(&name))
-}
-
-/// Parquet holds a union as a struct of its tag and its members.
-fn without_unions(hive_type: &mut HiveType) {
-    if let HiveType::Union(members) = hive_type {
-        let members = members
-            .drain(..)
-            .enumerate()
-            .map(|(index, member)| Column::new(format!("field{index}"), member));
-        *hive_type = HiveType::Struct(
-            [Column::new("tag", HiveType::TinyInt)].into_iter().chain(members).collect(),
-        );
-    }
-    match hive_type {
-        HiveType::Array(inner) | HiveType::Map(_, inner) => without_unions(inner),
-        HiveType::Struct(fields) => {
-            fields.iter_mut().for_each(|field| without_unions(&mut field.data_type))
-        }
-        _ => {}
     }
 }

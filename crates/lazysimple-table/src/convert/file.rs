@@ -4,13 +4,15 @@ use std::io::{self, BufWriter, Write};
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::writer::{FileWriter, StreamWriter};
+use arrow_schema::ArrowError;
 use lazysimple::{Codec, LazySimpleWriter};
 use parquet::arrow::ArrowWriter;
 
-use super::{Compression, Conversion, Meter, Summary};
+use super::{Conversion, Meter, Summary};
+use crate::compression::Compression;
 use crate::error::{Error, Result};
 use crate::parquet::{self as to_parquet, FromText};
-use crate::read::{Projection, TableBatches};
+use crate::read::TableBatches;
 use crate::split::Split;
 use crate::store::Location;
 use crate::table::Format;
@@ -23,7 +25,8 @@ pub(super) struct Job<'a> {
     pub threads: Option<usize>,
 }
 
-struct Counted<W>(W, u64);
+/// A sink, and how many bytes it has taken.
+pub(crate) struct Counted<W>(pub W, pub u64);
 
 impl<W: Write> Write for Counted<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
@@ -38,15 +41,7 @@ impl<W: Write> Write for Counted<W> {
 impl Conversion {
     /// The codec of text.
     pub(super) fn codec(&self) -> Option<Codec> {
-        self.compression.map(|compression| match compression {
-            Compression::None => Codec::None,
-            Compression::Snappy => Codec::Snappy,
-            Compression::Gzip => Codec::Gzip,
-            Compression::Zstd => Codec::Zstd,
-            Compression::Lz4 => Codec::Lz4,
-            Compression::Deflate => Codec::Deflate,
-            Compression::Bzip2 => Codec::Bzip2,
-        })
+        self.compression.map(Compression::codec)
     }
 
     /// Writes `dest` and its rejects. The rejects, and whatever `before_commit` writes, are in
@@ -87,10 +82,9 @@ impl Conversion {
             to_parquet::check_types(&self.table.schema())?;
         }
         if is_from_text && self.format == Format::Parquet && limit.is_none() {
-            let projection = Projection::new(&self.table, job.columns)?;
             FromText {
                 table: &self.table,
-                projection,
+                columns: job.columns,
                 properties: properties()?,
                 threads: job.threads,
                 progress: self.progress.clone(),
@@ -104,18 +98,7 @@ impl Conversion {
         let schema = batches.schema();
         match self.format {
             Format::Text => {
-                let named = job.name.map(Codec::from_file_name);
-                let codec = self.codec().or(named).unwrap_or_default();
-                if named.is_some_and(|named| named != codec) {
-                    let ending = if codec == Codec::None {
-                        "no codec's extension"
-                    } else {
-                        codec.extension()
-                    };
-                    return Err(Error::Usage(format!(
-                        "readers take the codec from a file's name, so DEST must end in {ending}"
-                    )));
-                }
+                let codec = Compression::for_file(self.compression, job.name)?;
                 let writer = LazySimpleWriter::new(&mut sink, schema)
                     .with_options(self.table.options().clone())
                     .with_codec(codec);
@@ -129,10 +112,25 @@ impl Conversion {
                 self.copy(&mut batches, &mut meter, |batch| Ok(writer.write(batch)?))?;
                 writer.close()?;
             }
-            Format::Arrow
-                if self.compression.is_some_and(|compression| compression != Compression::None) =>
+            Format::Arrow | Format::Records
+                if Compression::for_file(self.compression, job.name).ok() != Some(Codec::None) =>
             {
-                return Err(Error::Usage("Arrow IPC is written without compression".to_owned()));
+                let refusal = "Arrow IPC and Thrift records are written without compression";
+                return Err(Error::Usage(refusal.to_owned()));
+            }
+            Format::Records => {
+                let (records, mut rows, mut bytes) =
+                    (self.table.0.plugins.records()?, 0, Vec::new());
+                if schema.fields().len() > self.table.0.file_schema.fields().len() {
+                    let refusal = "the records have no fields for the partition keys, so DEST must be a directory";
+                    return Err(Error::Usage(refusal.to_owned()));
+                }
+                self.copy(&mut batches, &mut meter, |batch| {
+                    bytes.clear();
+                    records.write(batch, rows, &mut bytes)?;
+                    rows += batch.num_rows() as u64;
+                    Ok(sink.write_all(&bytes).map_err(ArrowError::from)?)
+                })?;
             }
             Format::Arrow if job.name.is_none_or(|name| name.ends_with(".arrows")) => {
                 let mut writer = StreamWriter::try_new(BufWriter::new(&mut sink), &schema)?;

@@ -4,34 +4,22 @@ mod directory;
 mod file;
 mod record;
 
+pub use directory::{DirectoryJob, Task};
+pub(crate) use file::Counted;
+
 use std::collections::HashSet;
 use std::io::Write;
 use std::sync::Arc;
 
 use lazysimple::Losses;
 
+use crate::compression::Compression;
 use crate::error::{Error, Result};
 use crate::store::Location;
 use crate::table::{Format, Table};
 
-/// How the output is compressed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the variants are the codecs' names")]
-pub enum Compression {
-    None,
-    Snappy,
-    Gzip,
-    Zstd,
-    Lz4,
-    /// For text only.
-    Deflate,
-    /// For text only.
-    Bzip2,
-}
-
-/// What a conversion did.
-#[derive(Debug, Clone, Default)]
+/// What a conversion or a write did.
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Summary {
     /// The rows written.
@@ -44,8 +32,19 @@ pub struct Summary {
     pub files: u64,
     /// How many an earlier run had written. They are in none of the figures but `losses`.
     pub files_kept: u64,
-    /// The losses that the options allowed.
+    /// The losses that the options allowed. Only their counts are serialised.
+    #[serde(with = "record::counts")]
     pub losses: Losses,
+}
+
+impl Summary {
+    pub(crate) fn add(&mut self, later: Self) {
+        self.rows += later.rows;
+        self.bytes_read += later.bytes_read;
+        self.bytes_written += later.bytes_written;
+        self.files += later.files;
+        self.losses.merge(later.losses);
+    }
 }
 
 pub(crate) type Progress = Arc<dyn Fn(u64) + Send + Sync>;
@@ -135,6 +134,13 @@ impl Conversion {
     pub fn with_progress(mut self, progress: impl Fn(u64) + Send + Sync + 'static) -> Self {
         self.progress = Arc::new(progress);
         self
+    }
+
+    /// Whether a destination that a user typed stands for a directory: it ends in `/`, is one
+    /// already, or has no known ending while the table is more than one file.
+    pub fn is_directory(&self, typed: &str, dest: &Location) -> Result<bool> {
+        let is_plain = Format::from_file_name(typed).is_none() && !self.table.is_one_file();
+        Ok(dest.is_named() && (typed.ends_with('/') || is_plain || dest.is_directory()?))
     }
 
     /// Writes one file, which appears whole or not at all. Partition keys become its last columns.

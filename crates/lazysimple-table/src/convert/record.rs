@@ -5,10 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Conversion;
 use crate::error::Result;
+use crate::marks::FOLDER;
 use crate::store::Location;
 
-/// Readers of Hive tables pass over this directory.
-pub(super) const FOLDER: &str = "_lazysimple";
 pub(super) const RECORD: &str = "_lazysimple/job.json";
 
 #[derive(Serialize, Deserialize, PartialEq)]
@@ -31,6 +30,7 @@ impl Record {
             "source": table.root.canonical(),
             "columns": conversion.table.schema().fields().iter().map(|field| format!("{} {} {:?}", field.name(), field.data_type(), lazysimple_schema::declared_type(field))).collect::<Vec<_>>(),
             "properties": table.definition.properties,
+            "schema's history": Some(table.plugins.identity()).filter(|identity| !identity.is_empty()),
             "dialect": format!("{:?}", table.options.dialect()),
             "mode": format!("{mode:?}"),
             "allowed losses": allowed.iter().map(|kind| kind.name()).collect::<Vec<_>>(),
@@ -78,19 +78,28 @@ impl Record {
     }
 }
 
-/// The counts of what one file lost.
-pub(super) fn losses_to_json(losses: &Losses) -> Vec<u8> {
-    let counts: Vec<_> =
-        losses.iter().map(|(column, kind, loss)| (column, kind.name(), loss.count)).collect();
-    serde_json::to_vec(&counts).expect("strings and numbers serialise")
-}
+/// What one file lost.
+#[derive(Serialize, Deserialize, Default)]
+pub(super) struct Counts(#[serde(with = "counts")] pub Losses);
 
-pub(super) fn losses_from_json(json: &[u8], losses: &mut Losses) {
-    for (column, kind, count) in
-        serde_json::from_slice::<Vec<(String, String, u64)>>(json).unwrap_or_default()
-    {
-        kind.parse::<LossKind>()
-            .into_iter()
-            .for_each(|kind| losses.add_count(&column, kind, count));
+/// Losses as a list of column, kind and count.
+pub(super) mod counts {
+    use serde::de::Error;
+    use serde::{Deserializer, Serializer};
+
+    use super::*;
+
+    pub fn serialize<S: Serializer>(losses: &Losses, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(
+            losses.iter().map(|(column, kind, loss)| (column, kind.name(), loss.count)),
+        )
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Losses, D::Error> {
+        let mut losses = Losses::default();
+        for (column, kind, count) in Vec::<(String, String, u64)>::deserialize(deserializer)? {
+            losses.add_count(&column, kind.parse::<LossKind>().map_err(D::Error::custom)?, count);
+        }
+        Ok(losses)
     }
 }

@@ -5,7 +5,6 @@ mod choice;
 mod row_group;
 
 use std::io::Write;
-use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Schema, TimeUnit};
@@ -13,9 +12,11 @@ use lazysimple::driver::{Pipeline, RunReader};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
-use crate::convert::{Compression, Meter, Progress};
+use crate::compression::Compression;
+use crate::convert::{Meter, Progress};
 use crate::error::{Error, Result};
-use crate::read::Projection;
+use crate::projection::Projection;
+use crate::read::Stretch;
 use crate::split::Split;
 use crate::table::{Format, Table};
 use row_group::{RowGroup, RowGroupEncoder};
@@ -67,10 +68,19 @@ pub(crate) fn check_types(schema: &Schema) -> Result<()> {
     })
 }
 
+/// The text of one row group.
+struct Job {
+    reader: RunReader,
+    partition: Vec<ArrayRef>,
+    layout: usize,
+    /// About how many bytes it has.
+    expected: u64,
+}
+
 /// Text to one Parquet file.
 pub(crate) struct FromText<'a> {
     pub table: &'a Table,
-    pub projection: Projection,
+    pub columns: Option<&'a [usize]>,
     pub properties: WriterProperties,
     pub threads: Option<usize>,
     pub progress: Progress,
@@ -83,44 +93,53 @@ impl FromText<'_> {
         sink: impl Write + Send,
         meter: &mut Meter,
     ) -> Result<()> {
-        let Self { table, projection, properties, threads, progress } = self;
+        let Self { table, columns, properties, threads, progress } = self;
+        let projections = (0..table.0.layouts.len())
+            .map(|layout| Projection::new(table, columns, layout))
+            .collect::<Result<Vec<_>>>()?;
         let (mut file, _) =
-            ArrowWriter::try_new(sink, projection.schema.clone(), Some(properties.clone()))?
+            ArrowWriter::try_new(sink, projections[0].schema.clone(), Some(properties.clone()))?
                 .into_serialized_writer()?;
         let encoder = RowGroupEncoder::new(file.schema_descr(), properties);
         let batch_bytes = BATCH_BYTES_PER_COLUMN * file.schema_descr().num_columns();
-        let decoder =
-            table.decoder(&projection)?.with_batch_size(BATCH_ROWS).with_batch_bytes(batch_bytes);
+        let decoder = |projection: &Projection| {
+            Ok(projection.decoder(table)?.with_batch_size(BATCH_ROWS).with_batch_bytes(batch_bytes))
+        };
+        let decoders = projections.iter().map(decoder).collect::<Result<Vec<_>>>()?;
 
         let group_bytes = group_bytes(&splits, threads);
-        let partitions = splits
-            .iter()
-            .map(|split| table.partition_values(split).map(Arc::from))
-            .collect::<Result<Vec<Arc<[ArrayRef]>>>>()?;
-        let mut jobs = splits
-            .into_iter()
-            .zip(partitions)
-            .flat_map(|(split, partition)| {
-                let expected = split.weight(Format::Text).min(group_bytes);
-                table
-                    .runs(split, group_bytes, threads)
-                    .map(move |run| (run, partition.clone(), expected))
+        let splits = table.stretches(splits)?.into_iter().flat_map(|Stretch { layout, splits }| {
+            splits.into_iter().map(move |(split, partition)| (split, partition, layout))
+        });
+        let mut jobs = splits.flat_map(|(split, partition, layout)| {
+            let (expected, decoder) =
+                (split.weight(Format::Text).min(group_bytes), &decoders[layout]);
+            table.runs(split, group_bytes, threads).map(move |run| Job {
+                reader: RunReader::new(decoder.fork(), run),
+                partition: partition.clone(),
+                layout,
+                expected,
             })
-            .map(|(run, partition, expected)| {
-                (RunReader::new(decoder.fork(), run), partition, expected)
-            });
-        let mut pipeline = Pipeline::new(threads, move |(mut reader, partition, expected): (RunReader, Arc<[ArrayRef]>, u64)| -> Result<_> {
+        });
+        let mut pipeline = Pipeline::new(threads, move |job: Job| -> Result<_> {
+            let Job { mut reader, partition, layout, expected } = job;
             let (mut group, mut reported) = (None, 0);
             while let Some(batch) = reader.next().transpose()? {
-                let (batch, read) = (projection.apply(&batch, &partition)?, reader.bytes_read());
+                let (batch, read) =
+                    (projections[layout].apply(&batch, &partition)?, reader.bytes_read());
                 let group = match &mut group {
                     Some(group) => group,
-                    None => group.insert(encoder.start(&batch, (expected as f64 / read as f64).max(1.0))?),
+                    None => group
+                        .insert(encoder.start(&batch, (expected as f64 / read as f64).max(1.0))?),
                 };
                 group.write(&batch)?;
                 progress(read - std::mem::replace(&mut reported, read));
             }
-            Ok((group.map(RowGroup::finish).transpose()?, reader.bytes_read(), reader.take_losses()))
+            Ok((
+                group.map(RowGroup::finish).transpose()?,
+                reader.bytes_read(),
+                reader.take_losses(),
+            ))
         });
         while let Some((chunks, bytes, losses)) = pipeline.next_from(&mut jobs).transpose()? {
             let mut rows = 0;

@@ -1,6 +1,8 @@
-//! Where files are: on a local disk, behind an open handle, or on S3.
+//! Where files are: on a local disk, behind an open handle, or in an object store.
 
 mod local;
+#[cfg(feature = "object-store")]
+mod object;
 #[cfg(feature = "s3")]
 mod s3;
 
@@ -8,7 +10,7 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use lazysimple::driver::ReadAt;
 
@@ -25,8 +27,19 @@ enum Place {
     Local(PathBuf),
     /// With its name, and the position that it had if it is a regular file.
     Open(Arc<File>, Arc<str>, Option<u64>),
-    #[cfg(feature = "s3")]
-    S3(s3::Key),
+    /// With its name. It can be used once.
+    Stream(Arc<Mutex<Option<Stream>>>, Arc<str>),
+    #[cfg(feature = "object-store")]
+    Object(object::Key),
+}
+
+enum Stream {
+    Reader(Box<dyn Read + Send>),
+    Writer(Box<dyn Write + Send>),
+}
+
+fn take(stream: &Mutex<Option<Stream>>) -> Option<Stream> {
+    stream.lock().unwrap_or_else(PoisonError::into_inner).take()
 }
 
 /// What a listing says of a file or a directory.
@@ -43,7 +56,8 @@ pub(crate) struct Entry {
 
 pub(crate) enum Opened {
     File(File),
-    #[cfg_attr(not(feature = "s3"), allow(dead_code))]
+    Stream(Box<dyn Read + Send>),
+    #[cfg_attr(not(feature = "object-store"), allow(dead_code))]
     Object(Arc<dyn ReadAt>),
 }
 
@@ -62,9 +76,9 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Place::Local(path) => path.display().fmt(f),
-            Place::Open(_, name, _) => name.fmt(f),
-            #[cfg(feature = "s3")]
-            Place::S3(key) => key.fmt(f),
+            Place::Open(_, name, _) | Place::Stream(_, name) => name.fmt(f),
+            #[cfg(feature = "object-store")]
+            Place::Object(key) => key.fmt(f),
         }
     }
 }
@@ -83,7 +97,7 @@ impl Location {
             "file" => Ok(PathBuf::from(format!("/{}", rest.trim_start_matches('/'))).into()),
             #[cfg(feature = "s3")]
             "s3" | "s3a" | "s3n" => {
-                s3::Key::parse(rest.trim_start_matches('/')).map(|key| Self(Place::S3(key)))
+                s3::parse(rest.trim_start_matches('/')).map(|key| Self(Place::Object(key)))
             }
             #[cfg(not(feature = "s3"))]
             "s3" | "s3a" | "s3n" => {
@@ -105,9 +119,35 @@ impl Location {
         Self(Place::Open(Arc::new(file), name.into(), start))
     }
 
+    /// A source that can be read once, in order. `name` is for messages.
+    pub fn from_reader(reader: impl Read + Send + 'static, name: &str) -> Self {
+        Self::from_stream(Stream::Reader(Box::new(reader)), name)
+    }
+
+    /// A destination that can be written once. What a failed job wrote to it stays there.
+    pub fn from_writer(writer: impl Write + Send + 'static, name: &str) -> Self {
+        Self::from_stream(Stream::Writer(Box::new(writer)), name)
+    }
+
+    fn from_stream(stream: Stream, name: &str) -> Self {
+        Self(Place::Stream(Arc::new(Mutex::new(Some(stream))), name.into()))
+    }
+
+    /// The object or prefix `key` in any store. `store_url`, such as `gs://bucket`, is for messages.
+    /// Requests run on `runtime` while the caller blocks, so use the result off its async threads.
+    #[cfg(feature = "object-store")]
+    pub fn in_store(
+        store: Arc<dyn object_store::ObjectStore>,
+        store_url: &str,
+        key: &str,
+        runtime: tokio::runtime::Handle,
+    ) -> Self {
+        Self(Place::Object(object::Key::new(store, store_url, key, runtime)))
+    }
+
     /// Whether it has a name, whose ending can say what is in it.
     pub(crate) fn is_named(&self) -> bool {
-        !matches!(self.0, Place::Open(..))
+        !matches!(self.0, Place::Open(..) | Place::Stream(..))
     }
 
     /// Whether anything is there.
@@ -120,8 +160,8 @@ impl Location {
         Ok(self.stat()?.is_some_and(|entry| entry.is_directory))
     }
 
-    /// The same for every spelling of the place, as far as it exists.
-    pub(crate) fn canonical(&self) -> String {
+    /// The same text for every spelling of the place, as far as it exists.
+    pub fn canonical(&self) -> String {
         match &self.0 {
             Place::Local(path) => local::canonical(path).display().to_string(),
             _ => self.to_string(),
@@ -144,9 +184,22 @@ impl Location {
     pub(crate) fn join(&self, path: &str) -> Self {
         match &self.0 {
             Place::Local(folder) if !path.is_empty() => Self(Place::Local(folder.join(path))),
-            #[cfg(feature = "s3")]
-            Place::S3(key) if !path.is_empty() => Self(Place::S3(key.join(path))),
+            #[cfg(feature = "object-store")]
+            Place::Object(key) if !path.is_empty() => Self(Place::Object(key.join(path))),
             _ => self.clone(),
+        }
+    }
+
+    /// The directory that is left without the last `bytes` of this place's name.
+    pub(crate) fn ancestor(&self, bytes: usize) -> Self {
+        let cut = |name: &str| name[..name.len().saturating_sub(bytes)].to_owned();
+        match &self.0 {
+            #[cfg(feature = "object-store")]
+            Place::Object(key) => Self(Place::Object(key.with_key(cut))),
+            _ => match cut(&self.to_string()) {
+                path if path.is_empty() => PathBuf::from(".").into(),
+                path => PathBuf::from(path).into(),
+            },
         }
     }
 
@@ -161,8 +214,9 @@ impl Location {
             Place::Open(file, ..) => {
                 file.metadata().map(|about| Some(local::entry(String::new(), &about)))
             }
-            #[cfg(feature = "s3")]
-            Place::S3(key) => key.stat(),
+            Place::Stream(..) => Ok(Some(Entry::default())),
+            #[cfg(feature = "object-store")]
+            Place::Object(key) => key.stat(),
         }
         .map_err(self.fail())
     }
@@ -176,9 +230,9 @@ impl Location {
     ) -> Result<Vec<Entry>> {
         match &self.0 {
             Place::Local(path) => local::list(path, is_deep, is_wanted),
-            Place::Open(..) => Ok(Vec::new()),
-            #[cfg(feature = "s3")]
-            Place::S3(key) => {
+            Place::Open(..) | Place::Stream(..) => Ok(Vec::new()),
+            #[cfg(feature = "object-store")]
+            Place::Object(key) => {
                 let entries = key.list(is_deep).map_err(self.fail())?;
                 Ok(entries
                     .into_iter()
@@ -189,7 +243,7 @@ impl Location {
     }
 
     /// Opens the file that a listing found. A small object is fetched meanwhile.
-    #[cfg_attr(not(feature = "s3"), allow(unused_variables))]
+    #[cfg_attr(not(feature = "object-store"), allow(unused_variables))]
     pub(crate) fn opener(&self, size: Option<u64>, version: &str) -> Opener {
         match self.0.clone() {
             Place::Local(path) => Box::new(|| File::open(path).map(Opened::File)),
@@ -198,8 +252,12 @@ impl Location {
                 start.map(|start| (&*file).seek(SeekFrom::Start(start))).transpose()?;
                 file.try_clone().map(Opened::File)
             }),
-            #[cfg(feature = "s3")]
-            Place::S3(key) => {
+            Place::Stream(stream, _) => Box::new(move || match take(&stream) {
+                Some(Stream::Reader(reader)) => Ok(Opened::Stream(reader)),
+                _ => Err(io::Error::other("a stream can be read only once")),
+            }),
+            #[cfg(feature = "object-store")]
+            Place::Object(key) => {
                 let object = key.open(size.unwrap_or(0), version);
                 Box::new(|| Ok(Opened::Object(object)))
             }
@@ -230,17 +288,44 @@ impl Location {
         match &self.0 {
             Place::Local(path) => local::write_file(path, overwrite, |file| write(file)),
             Place::Open(file, ..) => write(&mut &**file),
-            #[cfg(feature = "s3")]
-            Place::S3(_) if !overwrite && self.stat()?.is_some() => {
+            Place::Stream(stream, _) => match take(stream) {
+                Some(Stream::Writer(mut writer)) => write(&mut writer),
+                _ => Err(self.fail()(io::Error::other("a stream can be written only once"))),
+            },
+            #[cfg(feature = "object-store")]
+            Place::Object(_) if !overwrite && self.stat()?.is_some() => {
                 Err(Error::Exists(format!("{self} already exists")))
             }
-            #[cfg(feature = "s3")]
-            Place::S3(key) => key.write(write),
+            #[cfg(feature = "object-store")]
+            Place::Object(key) => key.write(write),
         }
     }
 
     pub(crate) fn write_bytes(&self, bytes: &[u8]) -> Result<()> {
         self.write(true, |sink| sink.write_all(bytes).map_err(self.fail()))
+    }
+
+    /// A hidden local folder for files that [`Self::publish`] will move below this directory.
+    pub(crate) fn staging(&self) -> Result<tempfile::TempDir> {
+        let mut names = tempfile::Builder::new();
+        match &self.0 {
+            Place::Local(path) => names.prefix(HIDDEN_PREFIX).tempdir_in(path),
+            _ => names.prefix(HIDDEN_PREFIX).tempdir(),
+        }
+        .map_err(self.fail())
+    }
+
+    /// Makes a file from [`Self::staging`] appear here, whole.
+    pub(crate) fn publish(&self, staged: &Path) -> Result<()> {
+        match &self.0 {
+            Place::Local(path) => (path.parent().map_or(Ok(()), std::fs::create_dir_all))
+                .and_then(|()| std::fs::rename(staged, path))
+                .map_err(self.fail()),
+            _ => self.write(true, |sink| {
+                let copied = File::open(staged).and_then(|mut file| io::copy(&mut file, sink));
+                copied.map(drop).map_err(self.fail())
+            }),
+        }
     }
 
     pub(crate) fn create_directory(&self) -> Result<()> {
@@ -254,9 +339,9 @@ impl Location {
     pub(crate) fn remove(&self, path: &str) -> Result<()> {
         match &self.0 {
             Place::Local(root) => local::remove(root, path),
-            Place::Open(..) => Ok(()),
-            #[cfg(feature = "s3")]
-            Place::S3(key) => key.join(path).remove(),
+            Place::Open(..) | Place::Stream(..) => Ok(()),
+            #[cfg(feature = "object-store")]
+            Place::Object(key) => key.join(path).remove(),
         }
         .map_err(self.join(path).fail())
     }
@@ -273,6 +358,7 @@ impl Opened {
                 file.read_exact(&mut last)?;
                 file.seek(SeekFrom::Start(position))?;
             }
+            Self::Stream(_) => return Err(io::ErrorKind::NotSeekable.into()),
             Self::Object(object) => object
                 .read_exact_at(&mut last, object.size().saturating_sub(ending.len() as u64))?,
         }
@@ -282,6 +368,7 @@ impl Opened {
     pub fn into_reader(self) -> Box<dyn Read + Send> {
         match self {
             Self::File(file) => Box::new(file),
+            Self::Stream(reader) => reader,
             Self::Object(object) => Box::new(lazysimple::driver::RangeReader::new(object, 0)),
         }
     }

@@ -1,312 +1,47 @@
-//! S3, through object_store, which retries failed requests and resumes broken bodies.
+//! S3 as the environment sets it up, on a runtime of our own.
 
-use std::collections::VecDeque;
-use std::fmt;
-use std::io::{self, Write};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::io;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt};
-use lazysimple::driver::ReadAt;
 use object_store::aws::AmazonS3Builder;
-use object_store::path::Path;
-use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, WriteMultipart};
-use tokio::runtime::Runtime;
+use tokio::runtime::{Builder, Handle, Runtime};
 
-use super::Entry;
+use super::object::Key;
 use crate::error::{Error, Result};
 
-const BLOCK_BYTES: u64 = 4 << 20;
-/// How many blocks after the one being read are on their way.
-const BLOCKS_AHEAD: u64 = 3;
-/// S3 takes 10,000 parts, so this allows an object of 160 GB.
-const PART_BYTES: usize = 16 << 20;
-const PARTS_IN_FLIGHT: usize = 3;
-
-static RUNTIME: LazyLock<io::Result<Runtime>> =
-    LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().enable_all().build());
-
-type Slot<T> = Arc<OnceLock<io::Result<T>>>;
-
-/// Starts a request. Waiting on a slot, unlike `block_on`, works inside another runtime.
-fn spawn<T: Send + Sync + 'static>(
-    request: impl Future<Output = object_store::Result<T>> + Send + 'static,
-) -> Slot<T> {
-    let slot = Slot::default();
-    let filled = slot.clone();
-    match &*RUNTIME {
-        Ok(runtime) => {
-            let task = runtime.spawn(request);
-            runtime.spawn(async move {
-                _ = filled.set(task.await.map_err(io::Error::other).and_then(|result| Ok(result?)))
-            });
-        }
-        Err(error) => _ = filled.set(Err(copy(error))),
+/// `bucket/key`.
+pub(super) fn parse(text: &str) -> Result<Key> {
+    let (bucket, key) = text.split_once('/').unwrap_or((text, ""));
+    if bucket.contains(':') && text.contains('@') {
+        return Err(Error::Usage(
+            "give S3 credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, not in the URL"
+                .to_owned(),
+        ));
     }
-    slot
-}
-
-fn wait<T: Send + 'static>(
-    request: impl Future<Output = object_store::Result<T>> + Send + 'static,
-) -> io::Result<T> {
-    let slot = spawn(async { Ok(Mutex::new(Some(request.await?))) });
-    let result = slot.wait().as_ref().map_err(copy)?;
-    Ok(result
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .take()
-        .expect("only this call takes it"))
-}
-
-fn copy(error: &io::Error) -> io::Error {
-    io::Error::new(error.kind(), error.to_string())
-}
-
-#[derive(Clone)]
-pub(super) struct Key {
-    store: Arc<dyn ObjectStore>,
-    bucket: Arc<str>,
-    key: String,
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "s3://{}/{}", self.bucket, self.key)
-    }
-}
-
-impl Key {
-    /// `bucket/key`.
-    pub fn parse(text: &str) -> Result<Self> {
-        let (bucket, key) = text.split_once('/').unwrap_or((text, ""));
-        if text.split_once('@').is_some_and(|(user, _)| {
-            user.contains(':') && !bucket.is_empty() && bucket.contains(':')
-        }) {
-            return Err(Error::Usage("give S3 credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, not in the URL".to_owned()));
-        }
-        let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
-        // Whoever names an http:// endpoint means it.
-        if ["AWS_ENDPOINT_URL", "AWS_ENDPOINT"]
-            .iter()
-            .any(|name| std::env::var(name).is_ok_and(|url| url.starts_with("http://")))
-        {
-            builder = builder.with_allow_http(true);
-        }
-        let store =
-            builder.build().map_err(|error| Error::Usage(format!("cannot set up S3: {error}")))?;
-        Ok(Self {
-            store: Arc::new(store),
-            bucket: bucket.into(),
-            key: key.trim_matches('/').to_owned(),
-        })
-    }
-
-    pub fn join(&self, path: &str) -> Self {
-        Self {
-            key: if self.key.is_empty() { path.to_owned() } else { format!("{}/{path}", self.key) },
-            ..self.clone()
-        }
-    }
-
-    /// Runs a request on the key as it is spelt, with no further escaping.
-    fn request<T: Send + 'static, F>(
-        &self,
-        request: impl FnOnce(Arc<dyn ObjectStore>, Path) -> F,
-    ) -> io::Result<T>
-    where
-        F: Future<Output = object_store::Result<T>> + Send + 'static,
+    let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
+    // Whoever names an http:// endpoint means it.
+    if ["AWS_ENDPOINT_URL", "AWS_ENDPOINT"]
+        .iter()
+        .any(|name| std::env::var(name).is_ok_and(|url| url.starts_with("http://")))
     {
-        wait(request(self.store.clone(), Path::parse(&self.key).map_err(io::Error::other)?))
+        builder = builder.with_allow_http(true);
     }
-
-    fn relative(&self, path: &Path) -> String {
-        path.as_ref().get(self.key.len()..).unwrap_or_default().trim_start_matches('/').to_owned()
-    }
-
-    fn entry(&self, object: ObjectMeta) -> Entry {
-        Entry {
-            path: self.relative(&object.location),
-            is_directory: false,
-            size: Some(object.size),
-            version: object.e_tag.unwrap_or_default(),
-        }
-    }
-
-    pub fn stat(&self) -> io::Result<Option<Entry>> {
-        // Some servers answer for a directory as if it were an empty object, so look below first.
-        let first = self.request(|store, path| async move {
-            store
-                .list(Some(&path))
-                .try_filter(|below| std::future::ready(below.location != path))
-                .next()
-                .await
-                .transpose()
-        })?;
-        if first.is_some() || self.key.is_empty() {
-            return Ok(Some(Entry { is_directory: true, ..Entry::default() }));
-        }
-        match self.request(|store, path| async move { store.head(&path).await }) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            object => Ok(Some(self.entry(object?))),
-        }
-    }
-
-    pub fn list(&self, is_deep: bool) -> io::Result<Vec<Entry>> {
-        let (directories, objects) = self.request(|store, path| async move {
-            if is_deep {
-                return Ok((Vec::new(), store.list(Some(&path)).try_collect().await?));
-            }
-            store
-                .list_with_delimiter(Some(&path))
-                .await
-                .map(|found| (found.common_prefixes, found.objects))
-        })?;
-        let directories = directories.iter().map(|path| Entry {
-            path: self.relative(path),
-            is_directory: true,
-            ..Entry::default()
-        });
-        let mut entries: Vec<_> =
-            objects.into_iter().map(|object| self.entry(object)).chain(directories).collect();
-        // Tools mark a directory with an empty object, whose name object_store gives without its `/`.
-        let folders: foldhash::HashSet<_> = entries
-            .iter()
-            .flat_map(|entry| {
-                entry.path.match_indices('/').map(|(end, _)| entry.path[..end].to_owned())
-            })
-            .collect();
-        entries.retain(|entry| {
-            !(entry.path.is_empty() || entry.size == Some(0) && folders.contains(&entry.path))
-        });
-        Ok(entries)
-    }
-
-    pub fn remove(&self) -> io::Result<()> {
-        self.request(|store, path| async move { store.delete(&path).await })
-    }
-
-    pub fn open(&self, size: u64, version: &str) -> Arc<dyn ReadAt> {
-        let object = Object {
-            key: self.clone(),
-            size,
-            version: version.to_owned(),
-            blocks: Mutex::default(),
-        };
-        if (1..=BLOCK_BYTES).contains(&size) {
-            object.block(0);
-        }
-        Arc::new(object)
-    }
-
-    /// An object appears only when its upload is complete.
-    pub fn write<T>(&self, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>) -> Result<T> {
-        let mut upload = Upload { key: self, pending: Vec::new(), parts: None };
-        let written = write(&mut upload);
-        let Upload { pending, parts, .. } = upload;
-        let finished = match parts {
-            Some(parts) if written.is_err() => wait(parts.abort()).or(Ok(())),
-            None if written.is_err() => Ok(()),
-            Some(mut parts) => wait(async move {
-                parts.put(pending.into());
-                parts.finish().await.map(drop)
-            }),
-            None => self.request(|store, path| async move {
-                store.put(&path, pending.into()).await.map(drop)
-            }),
-        };
-        finished.map_err(|error| Error::io(self, error)).and(written)
-    }
+    let url = format!("s3://{bucket}");
+    let store =
+        builder.build().map_err(|error| Error::Usage(format!("cannot set up S3: {error}")))?;
+    Ok(Key::new(Arc::new(store), &url, key, runtime().map_err(|error| Error::io(&url, error))?))
 }
 
-struct Upload<'a> {
-    key: &'a Key,
-    pending: Vec<u8>,
-    /// Started once there is more than one part.
-    parts: Option<WriteMultipart>,
-}
-
-impl Write for Upload<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.pending.extend_from_slice(bytes);
-        if self.pending.len() >= PART_BYTES {
-            let (pending, parts) = (std::mem::take(&mut self.pending), self.parts.take());
-            self.parts = Some(self.key.request(|store, path| async move {
-                let mut parts = match parts {
-                    Some(parts) => parts,
-                    None => WriteMultipart::new_with_chunk_size(
-                        store.put_multipart(&path).await?,
-                        PART_BYTES,
-                    ),
-                };
-                if let Err(error) = parts.wait_for_capacity(PARTS_IN_FLIGHT).await {
-                    let _ = parts.abort().await;
-                    return Err(error);
-                }
-                parts.put(pending.into());
-                Ok(parts)
-            })?);
-        }
-        Ok(bytes.len())
+/// One for each process, since a runtime's threads do not survive a `fork`.
+fn runtime() -> io::Result<Handle> {
+    static RUNTIMES: Mutex<Vec<(u32, Runtime)>> = Mutex::new(Vec::new());
+    let (mut runtimes, process) =
+        (RUNTIMES.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
+    if let Some((_, runtime)) = runtimes.last().filter(|(owner, _)| *owner == process) {
+        return Ok(runtime.handle().clone());
     }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-/// One version of an object, fetched in blocks by ranged requests that run ahead of the readers.
-struct Object {
-    key: Key,
-    size: u64,
-    version: String,
-    /// The most recently used last.
-    blocks: Mutex<VecDeque<(u64, Slot<Bytes>)>>,
-}
-
-impl Object {
-    fn block(&self, number: u64) -> Slot<Bytes> {
-        let mut blocks = self.blocks.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = blocks
-            .iter()
-            .position(|block| block.0 == number)
-            .and_then(|index| blocks.remove(index));
-        let (_, slot) = known.unwrap_or_else(|| {
-            let range = number * BLOCK_BYTES..self.size.min((number + 1) * BLOCK_BYTES);
-            let options = GetOptions::new()
-                .with_range(Some(range))
-                .with_if_match(Some(&self.version).filter(|tag| !tag.is_empty()));
-            let (store, path) = (self.key.store.clone(), Path::parse(&self.key.key));
-            (number, spawn(async move { store.get_opts(&path?, options).await?.bytes().await }))
-        });
-        blocks.push_back((number, slot.clone()));
-        if blocks.len() > (BLOCKS_AHEAD as usize + 2) * rayon::current_num_threads() {
-            blocks.pop_front();
-        }
-        slot
-    }
-}
-
-impl ReadAt for Object {
-    fn size(&self) -> u64 {
-        self.size
-    }
-
-    fn read_exact_at(&self, mut buffer: &mut [u8], mut offset: u64) -> io::Result<()> {
-        // A short read is a look at a header or a footer, and not the start of a scan.
-        let ahead = if buffer.len() >= 64 << 10 { BLOCKS_AHEAD } else { 0 };
-        while !buffer.is_empty() {
-            let number = offset / BLOCK_BYTES;
-            let slot = self.block(number);
-            (number + 1..self.size.div_ceil(BLOCK_BYTES))
-                .take(ahead as usize)
-                .for_each(|later| drop(self.block(later)));
-            let block = slot.wait().as_ref().map_err(copy)?;
-            let bytes = block
-                .get((offset % BLOCK_BYTES) as usize..)
-                .filter(|bytes| !bytes.is_empty())
-                .ok_or(io::ErrorKind::UnexpectedEof)?;
-            offset += buffer.write(bytes)? as u64;
-        }
-        Ok(())
-    }
+    let runtime = Builder::new_multi_thread().enable_all().build()?;
+    let handle = runtime.handle().clone();
+    runtimes.push((process, runtime));
+    Ok(handle)
 }

@@ -129,7 +129,7 @@ impl Column {
         }
         let first = self.validity.len();
         if self.append_nullable(block, scratch, cells)
-            && !self.node.field.is_nullable()
+            && self.node.is_required
             && let Some(index) =
                 (0..cells.len).find(|&index| !self.is_valid(first + index) && is_shown(index))
         {

@@ -229,7 +229,11 @@ impl<'a> Block<'a> {
             }
             Shape::Union { level, variants } => self.union(node, *level, variants, array, place)?,
         };
-        if let Some(flaw) = self.rules.breakage(&self.rules.options.null, place) {
+        let is_absent = node.is_required && array.logical_null_count() > 0;
+        if let Some(flaw) = is_absent
+            .then_some(Flaw::Null)
+            .or_else(|| self.rules.breakage(&self.rules.options.null, place))
+        {
             self.report(node, &spans, |span, _| span.is_null().then_some(flaw));
         }
         Ok(spans)

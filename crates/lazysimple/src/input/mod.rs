@@ -74,23 +74,25 @@ impl<R: Read> Input<R> {
     /// A regular [`File`] is read by all workers at once. Anything else is read in order, by the
     /// thread that asks for runs.
     pub fn new(source: R) -> Self {
-        let source = match as_file(source).map(FileRange::new) {
-            Ok(Ok(file)) => Source::Positional(Arc::new(file)),
-            Ok(Err(pipe)) => Source::Stream(InOrder::Pipe(pipe)),
-            Err(other) => Source::Stream(InOrder::Other(other)),
-        };
-        Self { source, name: None, owned: Owned::ALL, codec: Codec::None, threads: None }
+        as_file(source)
+            .map_or_else(|other| Self::of(Source::Stream(InOrder::Other(other))), Self::file)
+    }
+
+    /// As [`Self::new`], where `R` is the type of other inputs.
+    pub fn file(file: File) -> Self {
+        match FileRange::new(file) {
+            Ok(file) => Self::positional(Arc::new(file)),
+            Err(pipe) => Self::of(Source::Stream(InOrder::Pipe(pipe))),
+        }
     }
 
     /// An input that all workers read at once.
     pub fn positional(source: Arc<dyn ReadAt>) -> Self {
-        Self {
-            source: Source::Positional(source),
-            name: None,
-            owned: Owned::ALL,
-            codec: Codec::None,
-            threads: None,
-        }
+        Self::of(Source::Positional(source))
+    }
+
+    fn of(source: Source<R>) -> Self {
+        Self { source, name: None, owned: Owned::ALL, codec: Codec::None, threads: None }
     }
 
     /// Sets the name that errors carry.

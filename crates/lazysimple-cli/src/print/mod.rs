@@ -1,4 +1,4 @@
-//! `lazysimple cat`.
+//! Rows on standard output.
 
 mod cells;
 mod table;
@@ -7,38 +7,15 @@ use std::io::{self, BufWriter, Write};
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::writer::StreamWriter;
-use arrow_schema::{ArrowError, Schema};
-use clap::{Args, ValueEnum};
+use arrow_schema::ArrowError;
+use clap::ValueEnum;
 use lazysimple::driver::Pipeline;
 
 use crate::failure::Failure;
-use crate::report;
-use crate::table::TableArgs;
 use cells::Cells;
 
-#[derive(Args)]
-pub struct Cat {
-    /// A file, a table's directory, a glob, an s3:// URL, or - [default: the schema's LOCATION]
-    source: Option<String>,
-
-    /// How to print the rows
-    #[arg(long, value_name = "FORMAT", default_value = "table")]
-    to: Output,
-
-    /// Print only these columns
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    select: Option<Vec<String>>,
-
-    /// Print only the first N rows
-    #[arg(long, value_name = "N")]
-    limit: Option<usize>,
-
-    #[command(flatten)]
-    table: TableArgs,
-}
-
 #[derive(Clone, Copy, ValueEnum)]
-enum Output {
+pub enum Output {
     /// Aligned columns
     Table,
     /// A JSON object on each line
@@ -49,39 +26,7 @@ enum Output {
     Arrow,
 }
 
-impl Cat {
-    pub fn run(self) -> Result<(), Failure> {
-        let builder = self.table.builder(self.source.as_deref(), |options| options)?;
-        let table = builder
-            .with_inferred_rows(self.limit.map_or(usize::MAX, |limit| limit.max(10_000)))
-            .open()?;
-        report::inferred(&self.table, &table);
-        let schema = table.schema();
-        let columns = self
-            .select
-            .map(|names| {
-                names
-                    .iter()
-                    .map(|name| position(&schema, name.trim()))
-                    .collect::<Result<Vec<_>, _>>()
-            })
-            .transpose()?;
-        let mut batches = table.read(columns.as_deref(), self.limit)?;
-        let printed = print(&mut batches, self.to);
-        report::losses(&batches.take_losses());
-        printed
-    }
-}
-
-fn position(schema: &Schema, name: &str) -> Result<usize, Failure> {
-    let names: Vec<_> = schema.fields().iter().map(|field| field.name()).collect();
-    names
-        .iter()
-        .position(|column| column.to_lowercase() == name.to_lowercase())
-        .ok_or_else(|| Failure::usage(format_args!("there is no column {name:?} among {names:?}")))
-}
-
-fn print(batches: &mut impl RecordBatchReader, output: Output) -> Result<(), Failure> {
+pub fn print(batches: &mut impl RecordBatchReader, output: Output) -> Result<(), Failure> {
     let (schema, mut out) =
         (batches.schema(), BufWriter::with_capacity(1 << 16, io::stdout().lock()));
     match output {

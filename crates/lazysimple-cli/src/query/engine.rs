@@ -1,0 +1,132 @@
+//! Runs a query on DataFusion, over those of the schema's tables that it names.
+
+use std::sync::Arc;
+
+use arrow_array::RecordBatchIterator;
+use arrow_schema::ArrowError;
+use datafusion::catalog::MemorySchemaProvider;
+use datafusion::common::TableReference;
+use datafusion::error::DataFusionError;
+use datafusion::prelude::{SessionConfig, SessionContext};
+use futures_util::StreamExt;
+use lazysimple::Printable;
+use lazysimple_datafusion::LazySimpleTable;
+use lazysimple_schema::TableDefinition;
+use lazysimple_thrift::ThriftSchema;
+
+use super::Query;
+use crate::failure::Failure;
+use crate::report;
+
+impl Query {
+    pub fn run(self) -> Result<(), Failure> {
+        let threads = rayon::current_num_threads();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(threads)
+            .enable_all()
+            .build()?;
+        let context =
+            SessionContext::new_with_config(SessionConfig::new().with_target_partitions(threads));
+        lazysimple_datafusion::register(&context)?;
+        let (mut rows, tables) = runtime.block_on(async {
+            let tables = self.register_tables(&context).await?;
+            Ok::<_, Failure>((context.sql(&self.sql).await?.execute_stream().await?, tables))
+        })?;
+        let (schema, mut failure) = (rows.schema(), None);
+        let batches = std::iter::from_fn(|| runtime.block_on(rows.next())).map(|batch| {
+            batch.map_err(|error| {
+                failure.get_or_insert(error);
+                ArrowError::ComputeError("the query failed".to_owned())
+            })
+        });
+        let printed =
+            crate::print::print(&mut RecordBatchIterator::new(batches.fuse(), schema), self.to);
+        tables.iter().for_each(|table| report::losses(&table.take_losses()));
+        failure.map_or(printed, |error| Err(error.into()))
+    }
+
+    async fn register_tables(
+        &self,
+        context: &SessionContext,
+    ) -> Result<Vec<Arc<LazySimpleTable>>, Failure> {
+        let state = context.state();
+        let statement =
+            state.sql_to_statement(&self.sql, &state.config_options().sql_parser.dialect)?;
+        let (mut tables, mut is_source_taken) = (Vec::new(), None);
+        for reference in state.resolve_table_references(&statement)? {
+            let Some(definition) = self.definition(&reference)? else { continue };
+            if self.source.is_some()
+                && *is_source_taken.get_or_insert(definition.name.clone()) != definition.name
+            {
+                return Err(Failure::usage("SOURCE is for one table; give each a LOCATION"));
+            }
+            let location = self.source.clone().or_else(|| definition.location.clone());
+            let location = location.ok_or_else(|| {
+                Failure::usage(format_args!("{:?} has no LOCATION; give SOURCE", reference.table()))
+            })?;
+            let builder =
+                self.table.describe(lazysimple_table::Location::parse("")?, definition)?;
+            let table =
+                LazySimpleTable::open(&state, &location, |source| Ok(builder.with_source(source)))
+                    .await?;
+            if let Some(database) = reference.schema() {
+                let catalog = context.catalog(&state.config_options().catalog.default_catalog);
+                if let Some(catalog) = catalog.filter(|catalog| catalog.schema(database).is_none())
+                {
+                    catalog.register_schema(database, Arc::new(MemorySchemaProvider::new()))?;
+                }
+            }
+            tables.push(Arc::new(table));
+            context.register_table(reference, tables[tables.len() - 1].clone())?;
+        }
+        Ok(tables)
+    }
+
+    /// `None` if the schema has no such table. One that it cannot read matters only if it is used.
+    fn definition(&self, reference: &TableReference) -> Result<Option<TableDefinition>, Failure> {
+        let is_named = |name: &str| name.to_lowercase() == reference.table().to_lowercase();
+        let Some(path) =
+            self.table.schema.as_ref().filter(|schema| !ThriftSchema::is_reference(schema))
+        else {
+            let is_meant =
+                is_named("t") || self.table.thrift()?.is_some_and(|schema| is_named(schema.name()));
+            return is_meant.then(|| self.table.definition()).transpose();
+        };
+        let text = crate::table::read_text(path)?;
+        let names =
+            TableDefinition::names(&text).map_err(|error| Failure::schema(&error, &text, path))?;
+        if !names.iter().filter_map(|name| name.last()).any(|name| is_named(name)) {
+            return Ok(None);
+        }
+        let name =
+            reference.schema().into_iter().chain([reference.table()]).collect::<Vec<_>>().join(".");
+        crate::table::load(path, Some(&name)).map(Some)
+    }
+}
+
+impl From<DataFusionError> for Failure {
+    fn from(error: DataFusionError) -> Self {
+        let root = error.find_root();
+        let text = match root {
+            DataFusionError::External(ours) => ours.to_string(),
+            other => other.strip_backtrace(),
+        };
+        let text = text
+            .lines()
+            .map(|line| Printable(line.as_bytes()).to_string())
+            .collect::<Vec<_>>()
+            .join("\n");
+        match root {
+            DataFusionError::External(ours)
+                if matches!(ours.downcast_ref(), Some(lazysimple_table::Error::Usage(_))) =>
+            {
+                Self::usage(text)
+            }
+            DataFusionError::SQL(..)
+            | DataFusionError::Plan(_)
+            | DataFusionError::SchemaError(..)
+            | DataFusionError::NotImplemented(_) => Self::usage(text),
+            _ => Self::data(text),
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! `STORED AS LAZYSIMPLE`, in `CREATE EXTERNAL TABLE` and in `COPY`.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::catalog::{Session, TableProvider, TableProviderFactory};
+use datafusion::common::{GetExt, Statistics, plan_datafusion_err, plan_err};
+use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
+use datafusion::datasource::file_format::{FileFormat, FileFormatFactory};
+use datafusion::datasource::physical_plan::{FileScanConfig, FileSinkConfig, FileSource};
+use datafusion::datasource::table_schema::TableSchema;
+use datafusion::error::Result;
+use datafusion::logical_expr::CreateExternalTable;
+use datafusion::object_store::{ObjectMeta, ObjectStore};
+use datafusion::physical_expr::LexRequirement;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::prelude::SessionContext;
+use lazysimple_schema::TableDefinition;
+use lazysimple_table::{Compression, IfExists, Settings, TableWriter};
+
+use crate::bridge::{external, locate};
+use crate::sink::Sink;
+use crate::table::LazySimpleTable;
+
+const NAME: &str = "lazysimple";
+
+/// Lets the session's SQL say `STORED AS LAZYSIMPLE`.
+///
+/// `OPTIONS` takes the names of [`Settings`], and these:
+///
+/// | Name | Value |
+/// |---|---|
+/// | `schema` | Hive DDL, Glue JSON or a column list, in place of the statement's columns |
+/// | `codec` | of the files written: `gzip`, `zstd`, `snappy`, `lz4`, `deflate` or `bzip2` |
+/// | `overwrite` | `true` lets `COPY` replace earlier output |
+pub fn register(context: &SessionContext) -> Result<()> {
+    let state = context.state_ref();
+    let mut state = state.write();
+    state.table_factories_mut().insert(NAME.to_uppercase(), Arc::new(LazySimpleFactory));
+    state.register_file_format(Arc::new(LazySimpleFactory), true)
+}
+
+/// What [`register`] adds, for those who build a `SessionState` themselves.
+#[derive(Debug, Clone, Copy)]
+pub struct LazySimpleFactory;
+
+#[derive(Debug, Default)]
+struct SqlOptions {
+    settings: Settings,
+    definition: TableDefinition,
+    compression: Option<Compression>,
+    if_exists: IfExists,
+}
+
+impl SqlOptions {
+    fn parse(options: &HashMap<String, String>) -> Result<Self> {
+        let mut parsed = Self::default();
+        // The names that lack a dot, and so have this prefix, win over Hive's properties.
+        let mut options: Vec<_> = options
+            .iter()
+            .map(|(name, value)| (name.strip_prefix("format."), name, value))
+            .collect();
+        options.sort();
+        for (short, name, value) in options {
+            match (short.unwrap_or(name), &*value.to_ascii_lowercase()) {
+                ("schema", _) => {
+                    parsed.definition = TableDefinition::parse_or_columns(value, None)
+                        .map_err(|error| plan_datafusion_err!("in the option schema: {error}"))?;
+                }
+                ("codec" | "compression", codec) => {
+                    parsed.compression = Some(codec.parse().map_err(external)?)
+                }
+                ("overwrite", "true") => parsed.if_exists = IfExists::Replace,
+                ("overwrite", "false") => {}
+                ("overwrite", _) => return plan_err!("overwrite must be true or false"),
+                (name, _) => parsed.settings.set(name, value).map_err(external)?,
+            }
+        }
+        Ok(parsed)
+    }
+}
+
+#[async_trait]
+impl TableProviderFactory for LazySimpleFactory {
+    async fn create(
+        &self,
+        session: &dyn Session,
+        command: &CreateExternalTable,
+    ) -> Result<Arc<dyn TableProvider>> {
+        let SqlOptions { settings, definition, compression, .. } =
+            SqlOptions::parse(&command.options)?;
+        let ([location], declared) = (&command.locations[..], command.schema.fields()) else {
+            return plan_err!("a Hive table has one location; a glob can match several");
+        };
+        if !declared.is_empty() && !definition.columns.is_empty() {
+            return plan_err!(
+                "give the columns in the statement or in the option schema, not in both"
+            );
+        }
+        let (declared, keys) = (declared.clone(), command.table_partition_cols.clone());
+        let describe = move |source| match settings.builder(source, definition)? {
+            builder if !declared.is_empty() => {
+                builder.with_schema(Schema::new(declared).into()).with_partition_columns(&keys)
+            }
+            builder if !keys.is_empty() => builder.with_partition_columns(&keys),
+            builder => Ok(builder),
+        };
+        let table = LazySimpleTable::open(session, location, describe).await?;
+        Ok(Arc::new(compression.into_iter().fold(table, LazySimpleTable::with_compression)))
+    }
+}
+
+impl GetExt for LazySimpleFactory {
+    fn get_ext(&self) -> String {
+        NAME.to_owned()
+    }
+}
+
+impl FileFormatFactory for LazySimpleFactory {
+    fn create(
+        &self,
+        _: &dyn Session,
+        options: &HashMap<String, String>,
+    ) -> Result<Arc<dyn FileFormat>> {
+        let SqlOptions { settings, mut definition, compression, if_exists } =
+            SqlOptions::parse(options)?;
+        if !definition.columns.is_empty() {
+            return plan_err!(
+                "COPY writes the columns of its query; INSERT INTO writes those of a schema"
+            );
+        }
+        let options = settings.apply(&mut definition).map_err(external)?;
+        let writer = TableWriter::default().with_options(options).with_if_exists(if_exists);
+        Ok(Arc::new(CopyFormat(
+            compression.into_iter().fold(writer, TableWriter::with_compression),
+        )))
+    }
+
+    fn default(&self) -> Arc<dyn FileFormat> {
+        Arc::new(CopyFormat(TableWriter::default()))
+    }
+}
+
+/// Only writes. DataFusion's own listing would read `_SUCCESS` and staging files as data.
+#[derive(Debug)]
+struct CopyFormat(TableWriter);
+
+fn not_for_reading<T>() -> Result<T> {
+    plan_err!(
+        "Hive text is read with CREATE EXTERNAL TABLE or LazySimpleTable, not with a ListingTable"
+    )
+}
+
+#[async_trait]
+impl FileFormat for CopyFormat {
+    async fn create_writer_physical_plan(
+        &self,
+        input: Arc<dyn ExecutionPlan>,
+        session: &dyn Session,
+        config: FileSinkConfig,
+        order: Option<LexRequirement>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        if config.keep_partition_by_columns {
+            return plan_err!("the files of a Hive table do not hold its partition keys");
+        }
+        let is_file = config.file_output_mode.single_file_output(&config.table_paths[0]);
+        let sink = Sink {
+            writer: self
+                .0
+                .clone()
+                .with_partition_keys(config.table_partition_cols.into_iter().map(|key| key.0)),
+            dest: locate(session.runtime_env(), &config.original_url)?,
+            typed: config.original_url + if is_file { "" } else { "/" },
+            schema: input.schema(),
+            losses: Arc::default(),
+            metrics: Default::default(),
+        };
+        Ok(sink.into_plan(input, order))
+    }
+
+    fn get_ext(&self) -> String {
+        NAME.to_owned()
+    }
+
+    fn get_ext_with_compression(&self, _: &FileCompressionType) -> Result<String> {
+        Ok(self.get_ext())
+    }
+
+    fn compression_type(&self) -> Option<FileCompressionType> {
+        None
+    }
+
+    async fn infer_schema(
+        &self,
+        _: &dyn Session,
+        _: &Arc<dyn ObjectStore>,
+        _: &[ObjectMeta],
+    ) -> Result<SchemaRef> {
+        not_for_reading()
+    }
+
+    async fn infer_stats(
+        &self,
+        _: &dyn Session,
+        _: &Arc<dyn ObjectStore>,
+        _: SchemaRef,
+        _: &ObjectMeta,
+    ) -> Result<Statistics> {
+        not_for_reading()
+    }
+
+    async fn create_physical_plan(
+        &self,
+        _: &dyn Session,
+        _: FileScanConfig,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        not_for_reading()
+    }
+
+    /// The trait needs one. It is never opened, since no plan is made from it.
+    fn file_source(&self, schema: TableSchema) -> Arc<dyn FileSource> {
+        Arc::new(datafusion::datasource::physical_plan::CsvSource::new(schema))
+    }
+}

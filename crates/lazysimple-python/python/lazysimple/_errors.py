@@ -1,0 +1,69 @@
+"""The exceptions and the warning. Failed I/O raises the built-in `OSError`s."""
+
+import re
+import warnings
+from collections.abc import Sequence
+
+
+class Error(Exception):
+    """The base of this package's exceptions. A part of the place that does not apply is `None`.
+
+    Attributes:
+        file: The path or URL of the file.
+        line: The line in it, from 1.
+        row: On writing, the row, from 1.
+        offset: The byte offset, from 0, after decompression.
+        column: The path to the value, such as `items[].price`.
+        kind: The kind of loss, which `allow=` would permit.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        file: str | None = None,
+        line: int | None = None,
+        row: int | None = None,
+        offset: int | None = None,
+        column: str | None = None,
+        kind: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.file, self.line, self.row, self.offset, self.column, self.kind = file, line, row, offset, column, kind
+
+
+class DataError(Error, ValueError):
+    """The data cannot be read or written without loss."""
+
+
+class UsageError(Error, ValueError):
+    """A schema or an option cannot be used."""
+
+
+class LossWarning(UserWarning):
+    """Data was lost, as `mode` or `allow` permitted. `losses` has each column, kind and count."""
+
+    losses: Sequence[tuple[str, str, int]]
+
+
+def warn_of(losses: Sequence[tuple[str, str, int]]) -> None:
+    if losses:
+        counts = (f"{kind}: {count:,} in {repr(column) if column else 'rows'}" for column, kind, count in losses)
+        warning = LossWarning("; ".join(counts))
+        warning.losses = losses
+        warnings.warn(warning, stacklevel=2)
+
+
+def in_python_terms(message: str) -> str:
+    """Spells the command's options in a message as keyword arguments."""
+
+    def keyword(flag: re.Match[str]) -> str:
+        name, value = flag[1].replace("-", "_"), flag[2]
+        if value is None:
+            return "`overwrite=True`" if name == "overwrite" else f"`{name}=`"
+        if name == "property":
+            key, _, value = value.partition("=")
+            return f"`properties={{{key!r}: {value!r}}}`"
+        return f"`{name}={value if value.isdigit() or value.startswith(chr(39)) else repr(value)}`"
+
+    return re.sub(r"`--([a-z-]+)(?: ([^`]+))?`", keyword, message)

@@ -1,0 +1,168 @@
+"""Writes and converts tables."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, Unpack
+
+import pyarrow as pa
+
+from ._errors import DataError, UsageError, warn_of
+from ._native import Table
+from ._source import Options, Place, Schema, Source, native_place
+
+Format = Literal["parquet", "text", "arrow", "thrift"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What was written.
+
+    Attributes:
+        files_kept: How many files an earlier run had finished. They count only in `losses`.
+        losses: The column, kind and count of each loss that was allowed.
+    """
+
+    rows: int
+    bytes_read: int
+    bytes_written: int
+    files: int
+    files_kept: int
+    losses: list[tuple[str, str, int]]
+
+    @classmethod
+    def _report(cls, text: str) -> Self:
+        figures = json.loads(text)
+        summary = cls(**{**figures, "losses": list(map(tuple, figures["losses"]))})
+        warn_of(summary.losses)
+        return summary
+
+
+@dataclass(frozen=True)
+class Target:
+    """A conversion's settings, as the native module reads them."""
+
+    to: Format | None
+    compression: str | None
+    file_size: int | None
+    rejects: str | None
+    overwrite: bool
+    threads: int | None = None
+
+
+def convert(
+    source: Place | None,
+    dest: Place,
+    schema: Schema | None = None,
+    *,
+    to: Format | None = None,
+    compression: str | None = None,
+    file_size: int | None = None,
+    rejects: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    threads: int | None = None,
+    **options: Unpack[Options],
+) -> Summary:
+    """Converts a table, as `lazysimple convert` does. A file appears whole or not at all.
+
+    If a conversion to a directory was stopped, the same call finishes it.
+
+    Args:
+        source: Where the table is, or `None` for the schema's LOCATION.
+        dest: It is a directory if it ends in `/`, is one already, or has no known ending while the source is
+            more than one file.
+        schema: See `Options`, which has the other keywords too.
+        to: The default follows from the ending of `dest`; else Parquet from text, and text from the others.
+        compression: `none`, `snappy`, `gzip`, `zstd` or `lz4`, and for text also `deflate` or `bzip2`.
+        file_size: About how many bytes a directory's files have: 256 MiB by default.
+        rejects: A file for the raw lines that lost something.
+        overwrite: Lets earlier output be replaced. The source never is.
+        threads: The default is one for each core.
+    """
+    table = Table(Source.of(source, schema, options), keeps_rejects=rejects is not None)
+    target = Target(to, compression, file_size, None if rejects is None else os.fspath(rejects), overwrite, threads)
+    return Summary._report(table.conversion(native_place(dest), target).run())
+
+
+def write_table(
+    data: Any,
+    dest: Place,
+    schema: Schema | None = None,
+    *,
+    compression: str | None = None,
+    overwrite: bool = False,
+    append: bool = False,
+    **options: Unpack[Options],
+) -> Summary:
+    """Writes Hive text. Nothing appears at a path or URL until all of it is written.
+
+    Args:
+        data: A pyarrow table or reader, a Polars or pandas frame, or anything else with `__arrow_c_stream__`.
+        dest: It is a directory if there are partition keys, if it ends in `/`, or if it is one already.
+        schema: The table's format, partition keys and columns, to which the data's are cast by name.
+            See `Options`, which has the other keywords too.
+        compression: `gzip`, `zstd`, `snappy`, `lz4`, `deflate` or `bzip2`. The default is what a file's name says.
+        overwrite: Lets earlier output be replaced.
+        append: Adds files to a directory.
+
+    Raises:
+        DataError: A value would not read back the same. It has the row and the column.
+    """
+    if overwrite and append:
+        raise UsageError("give overwrite or append, not both")
+    reader, source = pa.RecordBatchReader.from_stream(data), Source.of("", schema, options)
+    if not source.has_schema():
+        source = replace(source, arrow_schema=reader.schema)
+    table = Table(source, is_listed=False)
+    wanted, failures = pa.schema(table.schema()), list[BaseException]()
+
+    # An exception crosses the native module only as its text.
+    def batches(fitted: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        try:
+            yield from fitted
+        except Exception as failure:
+            failures.append(failure)
+            raise
+
+    exported = pa.RecordBatchReader.from_batches(wanted, batches(fit(reader, wanted)))
+    if_exists = "replace" if overwrite else "append" if append else "fail"
+    try:
+        return Summary._report(table.write(exported, native_place(dest), compression, if_exists))
+    except DataError:
+        if failures:
+            raise failures[0] from None
+        raise
+
+
+def same(left: pa.Array, right: pa.Array) -> bool:
+    """NaN equals NaN here. The slower test runs only where there is a difference or a NaN."""
+    return bool(left.equals(right)) or repr(left.to_pylist()) == repr(right.to_pylist())
+
+
+def fit(reader: pa.RecordBatchReader, wanted: pa.Schema) -> Iterator[pa.RecordBatch]:
+    """The batches with the wanted columns, which are matched by name."""
+    found, names = reader.schema.names, wanted.names
+    if sorted(found) != sorted(names):
+        found, names = [name.lower() for name in found], [name.lower() for name in names]
+    if sorted(found) != sorted(names):
+        raise UsageError(f"the data has the columns {reader.schema.names}, but the table has {wanted.names}")
+    positions = range(len(names)) if found == names else [found.index(name) for name in names]
+
+    def cast(values: pa.Array, field: pa.Field) -> pa.Array:
+        if values.type == field.type:
+            return values
+        try:
+            result = values.cast(field.type)
+            # pyarrow's own check lets floats be rounded, times of day be cut and a struct's fields be dropped.
+            is_parsed = values.type in (pa.null(), pa.string(), pa.large_string(), pa.string_view())
+            if not is_parsed and not same(result.cast(values.type), values):
+                raise pa.ArrowInvalid(f"some values of {values.type} do not fit {field.type}")
+            return result
+        except pa.ArrowException as error:
+            raise DataError(f"column {field.name}: {error}", column=field.name) from None
+
+    def fitted(batch: pa.RecordBatch) -> pa.RecordBatch:
+        return pa.record_batch([cast(batch[at], field) for at, field in zip(positions, wanted, strict=True)], wanted)
+
+    return iter(reader) if reader.schema.equals(wanted, check_metadata=True) else map(fitted, reader)

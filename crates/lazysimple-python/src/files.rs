@@ -1,0 +1,70 @@
+//! Paths, URLs and Python's binary file objects as locations.
+
+use std::io::{self, Read, Write};
+
+use lazysimple_table::Location;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyBytes;
+
+use crate::errors::exception;
+
+#[derive(FromPyObject)]
+pub enum Place {
+    Named(String),
+    /// With its name.
+    Object(Py<PyAny>, String),
+}
+
+struct FileObject(Py<PyAny>);
+
+impl Place {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Named(name) | Self::Object(_, name) => name,
+        }
+    }
+
+    pub fn into_source(self) -> PyResult<Location> {
+        match self {
+            Self::Named(name) => Location::parse(&name).map_err(exception),
+            Self::Object(file, name) => Ok(Location::from_reader(FileObject(file), &name)),
+        }
+    }
+
+    pub fn into_dest(self) -> PyResult<Location> {
+        match self {
+            Self::Object(file, name) => Ok(Location::from_writer(FileObject(file), &name)),
+            named => named.into_source(),
+        }
+    }
+}
+
+impl FileObject {
+    /// The exception stays inside the error, for `exception` to raise again.
+    fn call<T>(&self, work: impl FnOnce(&Bound<PyAny>) -> PyResult<T>) -> io::Result<T> {
+        Python::try_attach(|py| work(self.0.bind(py)).map_err(io::Error::other))
+            .unwrap_or_else(|| Err(io::Error::other("Python is shutting down")))
+    }
+}
+
+impl Read for FileObject {
+    fn read(&mut self, mut buffer: &mut [u8]) -> io::Result<usize> {
+        let bytes: PyBackedBytes =
+            self.call(|file| Ok(file.call_method1("read", (buffer.len(),))?.extract()?))?;
+        buffer.write_all(&bytes).map(|()| bytes.len())
+    }
+}
+
+impl Write for FileObject {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written: Option<usize> = self.call(|file| {
+            file.call_method1("write", (PyBytes::new(file.py(), bytes),))?.extract()
+        })?;
+        Ok(written.map_or(bytes.len(), |count| count.min(bytes.len())))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

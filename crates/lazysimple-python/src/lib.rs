@@ -1,0 +1,33 @@
+//! `lazysimple._native`. The package's Python modules are its only callers.
+
+mod batches;
+mod convert;
+mod describe;
+mod errors;
+mod files;
+mod jobs;
+mod table;
+
+use pyo3::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pyfunction]
+fn run_command(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| lazysimple_cli::run(arguments))
+}
+
+#[pyfunction]
+fn read_text(path: std::path::PathBuf) -> std::io::Result<String> {
+    lazysimple_table::read_text(&path)
+}
+
+#[pymodule]
+fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    jobs::note_first_process();
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<table::Table>()?;
+    module.add_function(wrap_pyfunction!(read_text, module)?)?;
+    module.add_function(wrap_pyfunction!(run_command, module)?)
+}
