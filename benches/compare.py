@@ -32,7 +32,19 @@ from harness import (
     rust,
 )
 from peers import Peer, Polars, Text, all_peers
+from polars.testing import assert_frame_equal
 
+TPCH = {
+    "Q1": """
+        SELECT l_returnflag, l_linestatus, sum(l_quantity) AS a, sum(l_extendedprice) AS b,
+          sum(l_extendedprice * (1 - l_discount)) AS c, sum(l_extendedprice * (1 - l_discount) * (1 + l_tax)) AS d,
+          avg(l_quantity) AS e, avg(l_extendedprice) AS f, avg(l_discount) AS g, count(*) AS h
+        FROM self WHERE l_shipdate <= DATE '1998-09-02' GROUP BY 1, 2 ORDER BY 1, 2""",
+    "Q6": """
+        SELECT sum(l_extendedprice * l_discount) FROM self
+        WHERE l_shipdate >= DATE '1994-01-01' AND l_shipdate < DATE '1995-01-01'
+          AND l_discount BETWEEN 0.05 AND 0.07 AND l_quantity < 24""",
+}
 RATIOS: dict[str, dict[str, float]] = {}
 
 
@@ -199,6 +211,14 @@ class Workload:
         for line in subprocess.run(timing, check=True, stdout=subprocess.PIPE).stdout.splitlines():
             job, speeds = json.loads(line)
             report(job, "lineitem", 2, dict(speeds))
+
+        # Only its Python build has Polars' vectorised CSV reader, which needs a nightly compiler.
+        scans = {OURS: lazysimple.scan_polars(self.text.path, self.columns), "scan_csv": Polars().scan(self.text)}
+        for name, sql in TPCH.items():
+            ours, theirs = (scan.sql(sql) for scan in scans.values())
+            assert_frame_equal(ours.collect(), theirs.collect())
+            timers = {OURS: in_python(ours.collect), "scan_csv": in_python(theirs.collect)}
+            self.report(f"TPC-H {name}, Polars in Python", 2, self.race(timers))
 
     def spark(self, _peers: list[Peer]) -> None:
         self.report("Spark, text to Parquet", 3, spark_race.speeds(self.text.path, self.columns, len(self.table)))

@@ -9,10 +9,12 @@ def test_the_tables_of_a_ddl_file_are_joined(lazysimple, orders, tmp_path):
     (tmp_path / "regions").write_text("eu,Europe\na/b,Both\n")
     ddl = orders.schema[1]
     ddl.write_text(
-        f"{ddl.read_text()}; CREATE TABLE unused (a int) STORED AS ORC; CREATE TABLE geo.regions (code string, name string)"
+        f"{ddl.read_text()}; CREATE TABLE unused (a int) STORED AS ORC;"
+        " CREATE TABLE geo.regions (code string, name string)"
         f" ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' LOCATION '{tmp_path}/regions'"
     )
-    sql = "SELECT name, count(*) AS n FROM orders JOIN geo.regions ON region = code WHERE sizes[1] = 0 GROUP BY 1 ORDER BY 1"
+    sql = "SELECT name, count(*) AS n FROM orders JOIN geo.regions ON region = code"
+    sql += " WHERE sizes[1] = 0 GROUP BY 1 ORDER BY 1"
     counts = Counter(row["region"] for row in orders.rows if row["sizes"] == [0])
     expected = f"name,n\nBoth,{counts['a/b']}\nEurope,{counts['eu']}\n"
     assert lazysimple("query", sql, *orders.schema, "--to=csv").stdout.decode() == expected

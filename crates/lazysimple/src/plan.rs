@@ -243,5 +243,17 @@ pub(crate) fn check_table(schema: &Schema, options: &Options) -> Result<()> {
     if schema.fields().is_empty() {
         return Err(Error::new(ErrorKind::Schema, "the schema has no columns"));
     }
+    check_width(schema.fields().len())?;
     options.check()
+}
+
+pub(crate) fn check_width(columns: usize) -> Result<()> {
+    const MAX_COLUMNS: usize = 100_000;
+    match columns {
+        ..=MAX_COLUMNS => Ok(()),
+        _ => Err(Error::new(
+            ErrorKind::Limit,
+            format!("the table has more than {MAX_COLUMNS} columns"),
+        )),
+    }
 }

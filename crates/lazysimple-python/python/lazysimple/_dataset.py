@@ -67,10 +67,9 @@ class Scanner:
         return list(schema.names)
 
     def to_batches(self) -> Iterator[pa.RecordBatch]:
-        needed = self.needed()
         is_plain = self.condition is None and not isinstance(self.columns, Mapping)
-        is_plain = is_plain and (needed is None or set(needed) == set(self.columns or []))
-        for batch in stream(self.table, self.columns if is_plain else needed, share=self.share)[1]:
+        needed = list(self.columns) if is_plain and self.columns is not None else self.needed()
+        for batch in stream(self.table, needed, share=self.share)[1]:
             if is_plain:
                 yield batch
             else:

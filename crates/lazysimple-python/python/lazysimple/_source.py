@@ -72,13 +72,13 @@ class Options(TypedDict, total=False):
 SCHEMA_FILE = re.compile(r"[^\n]*\.(sql|hql|ddl|json|txt|thrift(#[\w.]*)?)", re.IGNORECASE)
 
 
-def native_place(place: Place, role: str = "destination") -> str | tuple[BinaryIO, str]:
+def native_place(place: Place) -> str | tuple[BinaryIO, str]:
     if isinstance(place, str | os.PathLike):
         return os.fspath(place)
     if isinstance(place, io.TextIOBase) or not (hasattr(place, "read") or hasattr(place, "write")):
         raise TypeError(f"expected a path, a URL or a file opened in binary mode, not {type(place).__name__}")
     # Not the object's own name: `gzip.open` has one that says the bytes are still compressed.
-    return place, f"the {role} file object"
+    return place, "the file object"
 
 
 def texts(value: object) -> list[str]:
@@ -104,7 +104,7 @@ class Source:
     @classmethod
     def of(cls, place: Place | None, schema: Schema | None, options: Mapping[str, Any]) -> Self:
         rest = {name: value for name, value in options.items() if value is not None}
-        source = cls(None if place is None else native_place(place, "source"), table=rest.pop("table", None))
+        source = cls(None if place is None else native_place(place), table=rest.pop("table", None))
         if isinstance(schema, os.PathLike) or isinstance(schema, str) and SCHEMA_FILE.fullmatch(schema):
             source.schema_file = os.path.abspath(schema)
         elif isinstance(schema, str):

@@ -177,7 +177,9 @@ impl Location {
             }
             _ => None,
         };
-        Path::new(&other.canonical()).starts_with(self.canonical())
+        (self.is_named()
+            && other.is_named()
+            && Path::new(&other.canonical()).starts_with(self.canonical()))
             || handle(self).is_some_and(|own| handle(other) == Some(own))
     }
 

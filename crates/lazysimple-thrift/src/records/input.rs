@@ -99,13 +99,26 @@ impl<'a> Input<'a> {
     }
 }
 
+impl Input<'_> {
+    /// The protocols read a few bytes at a time, which must not cost a call.
+    #[inline(always)]
+    fn take_buffered(&self, out: &mut [u8]) -> bool {
+        let mut reader = self.0.borrow_mut();
+        let Some(bytes) = reader.buffer().get(..out.len()) else { return false };
+        out.copy_from_slice(bytes);
+        reader.consume(out.len());
+        true
+    }
+}
+
 impl Read for &Input<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.borrow_mut().read(buffer)
+    #[inline(always)]
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        if self.take_buffered(out) { Ok(out.len()) } else { self.0.borrow_mut().read(out) }
     }
 
     #[inline(always)]
-    fn read_exact(&mut self, buffer: &mut [u8]) -> io::Result<()> {
-        self.0.borrow_mut().read_exact(buffer)
+    fn read_exact(&mut self, out: &mut [u8]) -> io::Result<()> {
+        if self.take_buffered(out) { Ok(()) } else { self.0.borrow_mut().read_exact(out) }
     }
 }

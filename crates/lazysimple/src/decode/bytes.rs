@@ -147,7 +147,7 @@ impl Values for Bytes {
         // SAFETY: the offsets start at 0 and follow the length of `values`, which the decoder's
         // limits on a batch and a record keep within an `i32`. A string was either made valid by
         // `text::parse`, or copied from a cell with no special byte: one that is ASCII, or that
-        // was cut from valid UTF-8 at ASCII separators.
+        // was cut from valid UTF-8 at separators that are whole characters.
         let array =
             unsafe { layout::plain_array(offsets, values, nulls, self.text_type.is_some()) };
         layout::convert(array, node)

@@ -1,6 +1,6 @@
 //! What a column decoder is handed: a block, and where its own cells are in it.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, mask32x16, prelude::*, u32x16, u64x8};
 
 use super::scan::{Bitmap, PAD, word};
 use crate::flaw::Flaw;
@@ -104,7 +104,7 @@ impl Group {
     /// Takes the cells from `first` on, and finds the NULLs among them.
     pub fn load(&mut self, block: &Block, cells: &Cells, first: usize) {
         self.len = LANES.min(cells.len - first);
-        dispatch!(block.level, _ => self.gather(block, cells, first));
+        dispatch!(block.level, simd => self.gather(simd, block, cells, first));
         let marker = &block.options.null;
         if marker.len() > 8 {
             for lane in lanes(self.present) {
@@ -117,16 +117,14 @@ impl Group {
     }
 
     #[inline(always)]
-    fn gather(&mut self, block: &Block, cells: &Cells, first: usize) {
+    fn gather<S: Simd>(&mut self, simd: S, block: &Block, cells: &Cells, first: usize) {
         let (data, stride, len) = (block.data, cells.stride, self.len.min(LANES));
         let used = first * stride..(first + len - 1) * stride + 1;
         let (starts, ends) = (&cells.starts[used.clone()], &cells.ends[used]);
-        let mut index = 0;
         for lane in 0..len {
-            self.starts[lane] = starts[index];
-            self.lengths[lane] = ends[index];
-            self.heads[lane] = word(data, starts[index]);
-            index += stride;
+            let start = starts[lane * stride];
+            (self.starts[lane], self.lengths[lane], self.heads[lane]) =
+                (start, ends[lane * stride], word(data, start));
         }
         if len < LANES {
             self.starts[len..].fill(PAD as u32);
@@ -134,21 +132,36 @@ impl Group {
         }
 
         let marker = &block.options.null;
-        let marker_length = if marker.len() <= 8 { marker.len() as i32 } else { -1 };
-        let (marker, used_bits) =
-            marker.iter().take(8).rfold((0, 0), |(word, used): (u64, u64), &byte| {
-                (word << 8 | u64::from(byte), used << 8 | 0xff)
-            });
-        let (mut present, mut longest) = (0, 0);
-        for lane in 0..LANES {
-            let length = self.lengths[lane].wrapping_sub(self.starts[lane]).wrapping_sub(1) as i32;
-            let is_null =
-                (length < 0) | (length == marker_length) & (self.heads[lane] & used_bits == marker);
-            self.lengths[lane] = if is_null { 0 } else { length as u32 };
-            longest = longest.max(self.lengths[lane]);
-            present |= u64::from(!is_null) << lane;
+        let marker_length = if marker.len() <= 8 { marker.len() as u32 } else { u32::MAX };
+        let (mut missing, mut as_long) = (0, 0);
+        for at in (0..LANES).step_by(16) {
+            let lengths = u32x16::from_slice(simd, &self.lengths[at..at + 16])
+                - u32x16::from_slice(simd, &self.starts[at..at + 16])
+                - 1;
+            missing |= lengths.simd_eq(u32::MAX).to_bitmask() << at;
+            as_long |= lengths.simd_eq(marker_length).to_bitmask() << at;
+            lengths.store_slice(&mut self.lengths[at..at + 16]);
         }
-        (self.present, self.longest) = (present, longest);
+        let mut nulls = missing;
+        if as_long & !missing != 0 {
+            let word = marker.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
+            let used = u64::MAX.unbounded_shr(64 - 8 * marker_length);
+            for at in (0..LANES).step_by(8) {
+                nulls |= (u64x8::from_slice(simd, &self.heads[at..at + 8]) & used)
+                    .simd_eq(word)
+                    .to_bitmask()
+                    << at
+                    & as_long;
+            }
+        }
+        let mut longest = u32x16::splat(simd, 0);
+        for (index, lengths) in self.lengths.as_chunks_mut::<16>().0.iter_mut().enumerate() {
+            let is_null = mask32x16::from_bitmask(simd, nulls >> (16 * index) & 0xffff);
+            let kept = is_null.select(u32x16::splat(simd, 0), u32x16::from_slice(simd, lengths));
+            kept.store_slice(lengths);
+            longest = longest.max(kept);
+        }
+        (self.present, self.longest) = (!nulls, longest.reduce_max());
     }
 
     /// The lanes whose length satisfies `test`.

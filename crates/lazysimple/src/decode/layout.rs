@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{ArrowDictionaryKeyType, ByteArrayType};
+use arrow_array::types::{ArrowDictionaryKeyType, ByteArrayType, ByteViewType};
 use arrow_array::*;
 use arrow_buffer::{ArrowNativeType, Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType};
@@ -56,8 +56,8 @@ fn to_type(plain: ArrayRef, data_type: &DataType) -> Result<ArrayRef, ArrowError
         DataType::LargeBinary => {
             Arc::new(widen::<_, types::LargeBinaryType>(plain.as_binary::<i32>())?)
         }
-        DataType::Utf8View => Arc::new(StringViewArray::from(plain.as_string::<i32>())),
-        DataType::BinaryView => Arc::new(BinaryViewArray::from(plain.as_binary::<i32>())),
+        DataType::Utf8View => Arc::new(views::<_, types::StringViewType>(plain.as_string())),
+        DataType::BinaryView => Arc::new(views::<_, types::BinaryViewType>(plain.as_binary())),
         DataType::FixedSizeBinary(size) => {
             Arc::new(FixedSizeBinaryArray::try_from_sparse_iter_with_size(
                 plain.as_binary::<i32>().iter(),
@@ -77,6 +77,41 @@ fn to_type(plain: ArrayRef, data_type: &DataType) -> Result<ArrayRef, ArrowError
         }
         _ => plain,
     })
+}
+
+/// Arrow's own conversion branches on each value's length, which cannot be predicted.
+fn views<Plain: ByteArrayType<Offset = i32>, View: ByteViewType<Native = Plain::Native>>(
+    array: &GenericByteArray<Plain>,
+) -> GenericByteViewArray<View> {
+    /// By length: the bytes that a view holds itself.
+    static KEPT: [u128; 14] = {
+        let (mut masks, mut length) = ([u32::MAX as u128; 14], 0);
+        while length <= 12 {
+            masks[length] = (1 << (8 * length)) - 1;
+            length += 1;
+        }
+        masks
+    };
+    let data = array.value_data();
+    let view = |bounds: &[i32]| {
+        let (start, length) = (bounds[0] as usize, (bounds[1] - bounds[0]) as usize);
+        let Some(&head) = data[start..].first_chunk() else {
+            return builder::make_view(&data[start..start + length], 0, start as u32);
+        };
+        let offset = std::hint::select_unpredictable(length > 12, start as u128, 0);
+        length as u128 | (u128::from_le_bytes(head) & KEPT[length.min(13)]) << 32 | offset << 96
+    };
+    let views: Vec<_> = array.value_offsets().windows(2).map(view).collect();
+    // SAFETY: each view is that of one value of a valid array, and buffer 0 is that array's data.
+    let views = unsafe {
+        GenericByteViewArray::new_unchecked(
+            views.into(),
+            [array.values().clone()].into(),
+            array.nulls().cloned(),
+        )
+    };
+    debug_assert!(views.to_data().validate_full().is_ok());
+    views
 }
 
 pub(super) fn widen_offsets(offsets: &[i32]) -> OffsetBuffer<i64> {

@@ -33,7 +33,7 @@ use crate::loss::Losses;
 use crate::options::Options;
 use crate::plan::{self, Leaf, Node, Shape};
 use crate::recode::Recoded;
-use cells::{Block, Finding, ROW};
+use cells::{Block, Finding, LANES, ROW};
 use column::{Column, Scratch};
 pub(crate) use kernels::number::{lone_double, lone_integer};
 use rows::{Expected, RowTable, Rows};
@@ -49,9 +49,9 @@ pub(crate) const MAX_BATCH_VALUES: usize = 2 << 20;
 /// With the limit on a record, this keeps offsets within an `i32` even if every byte becomes U+FFFD.
 const MAX_BATCH_BYTES: usize = 64 << 20;
 
-/// Blocks are this large, or larger to hold [`BLOCK_ROWS`], which repay the call to each column.
-const BLOCK_BYTES: Range<usize> = 32 << 10..512 << 10;
-const BLOCK_ROWS: usize = 256;
+/// Blocks are this large, or larger to hold [`BLOCK_GROUPS`], which repay the call to each column.
+const BLOCK_BYTES: Range<usize> = 32 << 10..2 << 20;
+const BLOCK_GROUPS: usize = 4;
 
 /// What all decoders of one read have in common.
 struct Plan {
@@ -231,9 +231,9 @@ impl Decoder {
         } else {
             first_row.map_or(1, |row| row.text.len() + 1)
         };
-        let wanted = (BLOCK_ROWS * row_length)
-            .clamp(BLOCK_BYTES.start, BLOCK_BYTES.end)
-            .min((most_rows + 1).saturating_mul(row_length));
+        let groups = (BLOCK_BYTES.start / row_length / LANES).max(BLOCK_GROUPS);
+        let wanted =
+            ((groups * LANES).min(most_rows) + 2).saturating_mul(row_length).min(BLOCK_BYTES.end);
         let mut length = options.terminator.boundary_after(chunk.text(), wanted);
         // Blank lines before the first row are a block of their own, with no row to match.
         if let Some(first) = first_row.take_if(|first| first.offset > chunk.offset()) {
@@ -251,15 +251,27 @@ impl Decoder {
         }
         let is_recoded = options.recoding.changes(&chunk.text()[..length]);
         if is_recoded {
-            self.recoded.fill(&chunk.text()[..length], &options.recoding, &options.terminator, PAD);
+            self.recoded.fill(&chunk.text()[..length], options);
         }
         let data = if is_recoded { &self.recoded.data } else { chunk.padded(length) };
         // Where a position of the block is in what is left of the chunk.
         let original = |position: usize, is_boundary| {
-            if is_recoded { self.recoded.original(position, is_boundary) } else { position - PAD }
+            if is_recoded {
+                self.recoded.original(position, is_boundary, &chunk.text()[..length], options)
+            } else {
+                position - PAD
+            }
         };
 
-        let has_special = self.marks.find(data, plan);
+        let has_special =
+            self.marks.find(data, plan, is_recoded && self.recoded.is_valid_between_marks);
+        // A group of a few cells costs what a full one does, so those rows wait for the next block.
+        let lines = self.marks.tape.line_ends[0].max(self.marks.tape.line_ends[1]);
+        let can_wait = lines > LANES
+            && lines % LANES < LANES / 4
+            && length < chunk.text().len()
+            && !is_recoded;
+        let most_rows = if can_wait { most_rows.min(lines - lines % LANES) } else { most_rows };
         let columns = plan.width;
         let expected = Expected { columns, fields: FirstRow::expected_fields(first_row, columns) };
         let (tape, findings) = (&self.marks.tape, &mut self.scratch.findings);
@@ -424,7 +436,7 @@ impl Plan {
 
 impl Marks {
     /// Runs the passes that the plan needs, and says whether any byte is special to strings.
-    fn find(&mut self, data: &[u8], plan: &Plan) -> bool {
+    fn find(&mut self, data: &[u8], plan: &Plan, is_valid_between_marks: bool) -> bool {
         let options = &plan.options;
         let separator = |level| options.separator(level).expect("the plan has checked its levels");
         if let Some(escape) = options.escape {
@@ -438,16 +450,17 @@ impl Marks {
             self.separators[level].mark(plan.simd, data, separator(level), escaped(level));
         }
 
-        // Cutting valid UTF-8 at ASCII bytes leaves it valid.
+        // Cutting valid UTF-8 between its characters leaves it valid.
         let cuts_at_ascii = || {
             options.terminator.is_ascii()
-                && plan.levels.iter().chain(&[0]).all(|&level| separator(level).is_ascii())
+                && plan.levels.iter().all(|&level| separator(level).is_ascii())
         };
-        let is_valid = || {
-            self.tape.is_ascii
-                || (cuts_at_ascii()
-                    && simdutf8::basic::from_utf8(&data[PAD..data.len() - PAD]).is_ok())
+        let fields_are_valid = || {
+            is_valid_between_marks
+                || separator(0).is_ascii()
+                    && simdutf8::basic::from_utf8(&data[PAD..data.len() - PAD]).is_ok()
         };
+        let is_valid = || self.tape.is_ascii || cuts_at_ascii() && fields_are_valid();
         let check_non_ascii = plan.has_strings && !is_valid();
         plan.has_strings
             && (check_non_ascii || options.escape.is_some())

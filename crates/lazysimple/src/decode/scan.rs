@@ -1,6 +1,8 @@
 //! The vector passes over a block: where its separators, escapes and non-ASCII bytes are.
 
-use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+use fearless_simd::{Level, dispatch, prelude::*, u8x64, u32x8};
+
+use crate::value::text::protected;
 
 /// The bytes before and after a block's text that may be loaded and mean nothing.
 pub(super) const PAD: usize = 128;
@@ -57,23 +59,11 @@ impl Bitmap {
         any != 0
     }
 
-    /// Marks each byte that an escape protects: the one after each odd escape of a run.
-    ///
-    /// ```text
-    /// text     a \ \ \ , \ \ , b
-    /// escaped  0 0 1 0 1 0 1 0 0
-    /// ```
+    /// Marks each byte that an escape protects.
     pub fn mark_escaped(&mut self, level: Level, data: &[u8], escape: u8) {
-        const EVEN: u64 = 0x5555_5555_5555_5555;
         let mut carry = false;
         dispatch!(level, simd => self.fill(simd, data, #[inline(always)] |bytes| {
-            let escapes = bytes.simd_eq(escape).to_bitmask() & !u64::from(carry);
-            let after_escape = escapes << 1 | u64::from(carry);
-            // Adding a run's first bit to it clears the run. Doing so for the runs that start on
-            // odd bits leaves those that start on even bits, which protect the odd ones.
-            let even_runs;
-            (even_runs, carry) = escapes.overflowing_add(escapes & !after_escape & !EVEN);
-            (EVEN ^ even_runs << 1) & after_escape
+            protected(bytes.simd_eq(escape).to_bitmask(), &mut carry)
         }));
     }
 
@@ -140,6 +130,8 @@ impl Tape {
     ) {
         // Making room for this many vectors at a time keeps the check out of the inner loop.
         const STRETCH: usize = 64;
+        /// From this many positions in a vector, a table is quicker than taking bits one by one.
+        const DENSE: usize = 4;
         let end = data.len() - PAD;
         let (mut len, mut counts, mut high) = (1, [0; 2], u8x64::splat(simd, 0));
         let mut position = PAD;
@@ -147,6 +139,7 @@ impl Tape {
         make_room(&mut self.storage, 1)[0] = PAD as u32;
         for stretch in text_vectors(data).chunks(STRETCH) {
             let storage = make_room(&mut self.storage, len + (STRETCH + 1) * 64);
+            let is_dense = DENSE * (position - PAD) < 64 * len;
             for bytes in stretch {
                 let bytes = u8x64::from_slice(simd, bytes);
                 let in_text = if position + 64 > end { (1 << (end - position)) - 1 } else { !0 };
@@ -160,8 +153,11 @@ impl Tape {
                 counts[1] += second.count_ones() as usize;
                 high |= bytes;
                 let out = storage[len..].first_chunk_mut().unwrap();
-                len +=
-                    write_positions(simd, separators | first | second, position as u32 + 1, [out]);
+                let (bits, base) = (separators | first | second, position as u32 + 1);
+                len += match is_dense && !has_compress(simd) {
+                    true => write_many_positions(simd, bits, base, out),
+                    false => write_positions(simd, bits, base, [out]),
+                };
                 position += 64;
             }
         }
@@ -180,6 +176,37 @@ pub(super) fn make_room(scratch: &mut Vec<u32>, len: usize) -> &mut [u32] {
     scratch
 }
 
+/// Whether one instruction packs the chosen bytes of a vector.
+#[inline(always)]
+fn has_compress<S: Simd>(_simd: S) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return _simd.level().as_avx512().is_some();
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+/// As [`write_positions`], eight bits at a time and in the same time however many are set.
+#[inline(always)]
+fn write_many_positions<S: Simd>(simd: S, bits: u64, base: u32, out: &mut [u32; 64]) -> usize {
+    static SET_BITS: [[u32; 8]; 256] = {
+        let (mut table, mut index) = ([[0; 8]; 256], 0);
+        while index < 256 * 8 {
+            let (byte, bit) = (index / 8, index % 8);
+            table[byte][(byte & ((1 << bit) - 1)).count_ones() as usize] = bit as u32;
+            index += 1;
+        }
+        table
+    };
+    let (mut count, mut base) = (0, u32x8::splat(simd, base));
+    for byte in bits.to_le_bytes() {
+        (u32x8::from_slice(simd, &SET_BITS[usize::from(byte)]) + base)
+            .store_slice(&mut out[count..count + 8]);
+        base += 8;
+        count += byte.count_ones() as usize;
+    }
+    count
+}
+
 /// Writes `base` plus the index of each set bit to the front of every output, and rubbish after
 /// that. Writing a fixed number at a time spares a branch that could not be predicted.
 #[inline(always)]
@@ -190,8 +217,7 @@ pub(super) fn write_positions<S: Simd, const N: usize>(
     mut outputs: [&mut [u32; 64]; N],
 ) -> usize {
     let count = bits.count_ones() as usize;
-    #[cfg(target_arch = "x86_64")]
-    if simd.level().as_avx512().is_some() {
+    if has_compress(simd) {
         let lanes = u8x64::from_fn(
             simd,
             #[inline(always)]
@@ -212,7 +238,6 @@ pub(super) fn write_positions<S: Simd, const N: usize>(
         }
         return count;
     }
-    let _ = simd;
     for step in 0..16 {
         for index in 4 * step..4 * step + 4 {
             for out in &mut outputs {

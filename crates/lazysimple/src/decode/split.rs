@@ -114,7 +114,11 @@ impl Pieces {
             .copy_from_slice(&other.starts[..other.len]);
         for (index, end) in make_room(&mut self.ends, other.len)[..other.len].iter_mut().enumerate()
         {
-            *end = if kept(index) { other.ends[index] } else { other.starts[index] };
+            *end = std::hint::select_unpredictable(
+                kept(index),
+                other.ends[index],
+                other.starts[index],
+            );
         }
     }
 

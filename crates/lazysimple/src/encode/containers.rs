@@ -56,6 +56,9 @@ impl Items {
     }
 }
 
+const TILE_ROWS: usize = 4;
+const TILED_COLUMNS: usize = 32;
+
 impl<'a> Block<'a> {
     fn separator(&self, level: usize) -> u8 {
         self.rules.options.separator(level).expect("the plan has checked its levels")
@@ -205,9 +208,22 @@ impl<'a> Block<'a> {
             )?);
         }
         let columns: Vec<_> = columns.iter().map(Vec::as_slice).collect();
-        Ok(self.arena.join(&columns, arrays[0].len(), ending.len(), |joiner, index| {
+        // Taking one span from each of many columns would miss the cache every time.
+        let (rows, mut tile) = (arrays[0].len(), Vec::<[Span; TILE_ROWS]>::new());
+        let tiled = if columns.len() > TILED_COLUMNS { rows - rows % TILE_ROWS } else { 0 };
+        Ok(self.arena.join(&columns, rows, ending.len(), |joiner, index| {
             let start = joiner.position();
-            columns.iter().for_each(|column| joiner.push(column[index], separator));
+            if index < tiled {
+                if index % TILE_ROWS == 0 {
+                    tile.clear();
+                    tile.extend(
+                        columns.iter().map(|column| *column[index..].first_chunk().unwrap()),
+                    );
+                }
+                tile.iter().for_each(|spans| joiner.push(spans[index % TILE_ROWS], separator));
+            } else {
+                columns.iter().for_each(|column| joiner.push(column[index], separator));
+            }
             let span = joiner.since(start);
             joiner.end_with(ending);
             span

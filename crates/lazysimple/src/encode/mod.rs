@@ -174,6 +174,14 @@ impl Encoder {
         let text = arena.text_from(rows[0].start);
         let recoded = options.recoding.changes(text).then(|| {
             let mut recoded = Vec::with_capacity(text.len());
+            let is_one_text =
+                line_end == b"\n" && options.recoding.spans_records(&options.terminator);
+            if is_one_text
+                && options.recoding.write(text, &options.terminator, &mut recoded).is_none()
+            {
+                return recoded;
+            }
+            recoded.clear();
             for (index, &text) in rows.iter().enumerate() {
                 let flaw =
                     options.recoding.write(arena.text(text), &options.terminator, &mut recoded);

@@ -154,6 +154,10 @@ impl Settled {
         let reader = RangeReader(self.source.clone(), start..self.data.end);
         let mut splitter =
             Splitter::new(reader, &self.options).starting_at(start, self.file.clone());
+        // A chunk of a wide table must still have enough rows to fill the decoder's groups.
+        let fields = self.file.first_row.as_ref().map_or(0, |first| first.fields);
+        splitter.chunk_bytes =
+            (fields << 12).clamp(splitter.chunk_bytes, crate::reader::DEFAULT_RUN_BYTES);
         (splitter.owned, splitter.pool) = (owned, self.pool.clone());
         let settled = self.clone();
         splitter.file.count_lines = Some(Arc::new(move |offset| settled.lines_before(offset).ok()));

@@ -1,5 +1,7 @@
 //! Which text reads back from a given place in a row, and how strings are made to.
 
+use std::sync::Arc;
+
 use super::buffer::Buffer;
 use super::byte_set::{ByteSet, Suspects};
 use crate::flaw::Flaw;
@@ -27,6 +29,10 @@ pub(crate) struct Rules {
     line_ends: ByteSet,
     /// The escape character and every available separator, used by the schema or not.
     reserved: ByteSet,
+    /// By byte: whether a string has an escape before it, and what then follows.
+    escaped: Option<Arc<[[u8; 2]; 256]>>,
+    /// Whether escapes protect a string from every separator and line end.
+    escapes_all: bool,
     /// Whether numbers, dates and booleans read back wherever they stand.
     pub scalars_are_safe: bool,
 }
@@ -51,7 +57,19 @@ impl Rules {
             .chain(options.terminator.bytes().into_iter().flatten());
         let could_be_null = !options.null.is_empty() && options.null.iter().all(in_scalars);
         let scalars_are_safe = !could_be_null && !chosen.any(|byte| in_scalars(&byte));
-        Self { options, line_ends, reserved, scalars_are_safe }
+        let escapes_line_ends = !options.is_hive() || options.escapes_line_ends;
+        let escaped = options.escape.map(|_| {
+            Arc::new(std::array::from_fn(|byte| match byte as u8 {
+                b'\n' if escapes_line_ends => [1, b'n'],
+                b'\r' if escapes_line_ends => [1, b'r'],
+                byte => [reserved.contains(byte).into(), byte],
+            }))
+        });
+        let escapes_all = escapes_line_ends
+            && options.terminator.custom().is_none()
+            && options.recoding.delimiter.is_none()
+            && !b"nr\n\r".iter().any(|&byte| reserved.contains(byte));
+        Self { options, line_ends, reserved, escaped, escapes_all, scalars_are_safe }
     }
 
     /// The bytes that keep text at `place` from being copied as it is. `None` is any place.
@@ -127,26 +145,23 @@ impl Rules {
         };
         let bytes = || value.bytes().chain(std::iter::repeat_n(b' ', padding));
         let start = out.len();
-        let Some(escape) = self.options.escape else {
+        let (Some(escape), Some(escaped)) = (self.options.escape, &self.escaped) else {
             out.extend(value.as_bytes());
             (0..padding).for_each(|_| out.push(b' '));
             return self.flaw(&out.text()[start..], place).into_iter().for_each(report);
         };
         let is_strict = !self.options.is_hive();
-        let escapes_line_ends = is_strict || self.options.escapes_line_ends;
         // `LazyUtils.writeEscaped`, with one more byte escaped at `extra`.
         let write = |out: &mut Buffer, extra: Option<usize>| {
             out.set_len(start);
-            for (index, byte) in bytes().enumerate() {
-                match byte {
-                    b'\n' if escapes_line_ends => out.extend(&[escape, b'n']),
-                    b'\r' if escapes_line_ends => out.extend(&[escape, b'r']),
-                    _ if self.reserved.contains(byte) || extra == Some(index) => {
-                        out.extend(&[escape, byte])
-                    }
-                    _ => out.push(byte),
-                }
-            }
+            let room = out.split(2 * (value.len() + padding) + 1).1;
+            let length = bytes().enumerate().fold(0, |length, (index, byte)| {
+                let [is_escaped, written] = escaped[usize::from(byte)];
+                let is_escaped = usize::from(is_escaped != 0 || extra == Some(index));
+                (room[length], room[length + is_escaped]) = (escape, written);
+                length + 1 + is_escaped
+            });
+            out.set_len(start + length);
         };
         write(out, None);
         if is_strict && self.is_null(&out.text()[start..]) {
@@ -159,6 +174,9 @@ impl Rules {
             );
         }
         let written = &out.text()[start..];
+        if self.escapes_all && !place.0.contains(escape) {
+            return self.is_null(written).then_some(Flaw::LooksNull).into_iter().for_each(report);
+        }
         let reads_differently = || {
             let mut read = Vec::new();
             text::unescape(written, escape, &mut read);

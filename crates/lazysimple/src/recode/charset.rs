@@ -9,8 +9,49 @@ use crate::error::{Error, ErrorKind, Result};
 pub(crate) struct Charset {
     pub name: Box<str>,
     encoding: &'static Encoding,
-    /// For a charset of one byte to a character: those of the bytes from 128.
-    upper_half: Option<Box<[Option<char>]>>,
+    single_byte: Option<Box<Tables>>,
+}
+
+/// For a charset of one byte to a character.
+#[derive(Debug, Clone, PartialEq)]
+struct Tables {
+    /// By byte: up to three of UTF-8, and then how many.
+    to_utf8: [[u8; 4]; 256],
+    /// By code point.
+    to_byte: Vec<u8>,
+}
+
+impl Tables {
+    fn new(upper_half: impl Fn(u8) -> Option<char>) -> Self {
+        let mut tables = Self { to_utf8: [[INVALID, 0, 0, 1]; 256], to_byte: Vec::new() };
+        for byte in (0..=u8::MAX).rev() {
+            let Some(c) = (if byte.is_ascii() { Some(byte.into()) } else { upper_half(byte) })
+            else {
+                continue;
+            };
+            let entry = &mut tables.to_utf8[usize::from(byte)];
+            entry[3] = c.encode_utf8(entry).len() as u8;
+            tables.to_byte.resize(tables.to_byte.len().max(c as usize + 1), b'?');
+            tables.to_byte[c as usize] = byte;
+        }
+        tables
+    }
+
+    fn decode(&self, bytes: &[u8], out: &mut Vec<u8>) {
+        let mut text = [0; 256];
+        for piece in bytes.chunks(32) {
+            if piece.is_ascii() {
+                out.extend_from_slice(piece);
+                continue;
+            }
+            let length = piece.iter().fold(0, |length, &byte| {
+                let entry = self.to_utf8[usize::from(byte)];
+                text[length % 128..][..4].copy_from_slice(&entry);
+                length + usize::from(entry[3])
+            });
+            out.extend_from_slice(&text[..length]);
+        }
+    }
 }
 
 impl Charset {
@@ -52,8 +93,12 @@ impl Charset {
                 '\u{80}'..='\u{9f}' if is_windows => None,
                 c => Some(c).filter(|&c| c != '\u{fffd}'),
             };
-        let upper_half = encoding.is_single_byte().then(|| (128..=255).map(character).collect());
-        Ok((encoding != UTF_8).then(|| Self { name: name.into(), encoding, upper_half }))
+        let single_byte = encoding.is_single_byte().then(|| Box::new(Tables::new(character)));
+        Ok((encoding != UTF_8).then(|| Self { name: name.into(), encoding, single_byte }))
+    }
+
+    pub fn is_single_byte(&self) -> bool {
+        self.single_byte.is_some()
     }
 
     pub fn is_utf16(&self) -> bool {
@@ -62,17 +107,8 @@ impl Charset {
 
     /// Appends `bytes` as UTF-8, with [`INVALID`] for each fault.
     pub fn decode(&self, mut bytes: &[u8], out: &mut Vec<u8>) {
-        if let Some(upper_half) = &self.upper_half {
-            loop {
-                let (ascii, rest) = bytes.split_at(Encoding::ascii_valid_up_to(bytes));
-                out.extend_from_slice(ascii);
-                let Some((byte, rest)) = rest.split_first() else { return };
-                match upper_half[usize::from(byte - 128)] {
-                    Some(c) => out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
-                    None => out.push(INVALID),
-                }
-                bytes = rest;
-            }
+        if let Some(tables) = &self.single_byte {
+            return tables.decode(bytes, out);
         }
         let (mut decoder, mut piece) = (self.encoding.new_decoder_without_bom_handling(), [0; 512]);
         loop {
@@ -94,14 +130,10 @@ impl Charset {
             let order = if self.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
             return out.extend(text.encode_utf16().flat_map(order));
         }
-        if let Some(upper_half) = &self.upper_half {
-            let byte = |c: char| {
-                upper_half
-                    .iter()
-                    .position(|&known| known == Some(c))
-                    .map_or(b'?', |index| 128 + index as u8)
-            };
-            return out.extend(text.chars().map(|c| if c.is_ascii() { c as u8 } else { byte(c) }));
+        if let Some(tables) = &self.single_byte {
+            return out.extend(
+                text.chars().map(|c| tables.to_byte.get(c as usize).map_or(b'?', |&byte| byte)),
+            );
         }
         let (mut encoder, mut piece) = (self.encoding.new_encoder(), [0; 512]);
         loop {

@@ -2,13 +2,17 @@
 //! the decoders and encoders know: UTF-8, with a single byte between fields.
 
 mod charset;
+mod delimiter;
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 pub(crate) use charset::Charset;
 
+use crate::decode::PAD;
 use crate::flaw::Flaw;
 use crate::input::Terminator;
+use crate::options::Options;
 
 // UTF-8 has neither of these bytes.
 
@@ -30,44 +34,50 @@ impl Recoding {
             || self.charset.as_ref().is_some_and(|charset| charset.is_utf16() || !text.is_ascii())
     }
 
-    /// Appends a record of a file in the inner form.
-    pub fn read(&self, record: &[u8], out: &mut Vec<u8>) {
+    /// Whether converting many records at once gives what converting each does.
+    pub fn spans_records(&self, terminator: &Terminator) -> bool {
+        *terminator == Terminator::Lines
+            && self.charset.as_ref().is_none_or(|charset| charset.is_single_byte())
+            && self.delimiter.as_ref().is_none_or(|delimiter| !delimiter.contains(['\n', '\r']))
+    }
+
+    /// Appends a record of a file in the inner form. Says whether it has marks between fields, and
+    /// is valid UTF-8 but for them.
+    pub fn read(&self, record: &[u8], out: &mut Vec<u8>) -> bool {
         let start = out.len();
         match &self.charset {
             Some(charset) => charset.decode(record, out),
-            None if self.delimiter.is_none() || memchr::memchr(FIELD_MARK, record).is_none() => {
-                out.extend_from_slice(record)
-            }
-            None => out
-                .extend(record.iter().map(|&byte| if byte == FIELD_MARK { INVALID } else { byte })),
+            None => out.extend_from_slice(record),
         }
-        let Some(delimiter) = self.delimiter.as_deref().map(str::as_bytes) else { return };
-        let (text, mut read, mut written) = (&mut out[start..], 0, 0);
-        while read < text.len() {
-            let is_delimiter = text[read] == delimiter[0]
-                && text[read..].iter().take(delimiter.len()).eq(delimiter);
-            text[written] = if is_delimiter { FIELD_MARK } else { text[read] };
-            read += if is_delimiter { delimiter.len() } else { 1 };
-            written += 1;
-        }
-        out.truncate(start + written);
+        let Some(delimiter) = &self.delimiter else { return false };
+        let is_valid = simdutf8::basic::from_utf8(&out[start..]).is_ok();
+        delimiter::mark_fields(out, start, delimiter.as_bytes());
+        is_valid
     }
 
     /// The inverse of [`Self::read`], as far as the delimiter goes.
     pub fn with_delimiters(&self, row: &[u8]) -> Vec<u8> {
-        match &self.delimiter {
-            Some(delimiter) => {
-                row.split(|&byte| byte == FIELD_MARK).collect::<Vec<_>>().join(delimiter.as_bytes())
-            }
-            None => row.to_vec(),
+        let Some(delimiter) = self.delimiter.as_deref().map(str::as_bytes) else {
+            return row.to_vec();
+        };
+        let (mut text, mut start) = (Vec::with_capacity(row.len() + row.len() / 4), 0);
+        for mark in memchr::memchr_iter(FIELD_MARK, row) {
+            text.extend_from_slice(&row[start..mark]);
+            text.extend(delimiter.iter().copied());
+            start = mark + 1;
         }
+        text.extend_from_slice(&row[start..]);
+        text
     }
 
     /// Appends a row as the file has it, and says why it would not read back.
     pub fn write(&self, row: &[u8], terminator: &Terminator, out: &mut Vec<u8>) -> Option<Flaw> {
         let (start, text) = (out.len(), self.with_delimiters(row));
         match &self.charset {
-            Some(charset) => charset.encode(&String::from_utf8_lossy(&text), out),
+            Some(charset) => match simdutf8::basic::from_utf8(&text) {
+                Ok(valid) => charset.encode(valid, out),
+                Err(_) => charset.encode(&String::from_utf8_lossy(&text), out),
+            },
             None => out.extend_from_slice(&text),
         }
         let read_back = |recoding: &Self| {
@@ -92,37 +102,52 @@ impl Recoding {
 #[derive(Default)]
 pub(crate) struct Recoded {
     pub data: Vec<u8>,
+    /// As [`Recoding::read`] says.
+    pub is_valid_between_marks: bool,
     /// Each record's start in `data` and in the original, and then the ends of both.
-    starts: Vec<(usize, usize)>,
+    starts: OnceCell<Vec<(usize, usize)>>,
 }
 
 impl Recoded {
-    /// Converts `text`, with `pad` bytes on both sides.
-    pub fn fill(&mut self, text: &[u8], recoding: &Recoding, terminator: &Terminator, pad: usize) {
+    /// Converts `text`, with [`PAD`] bytes on both sides.
+    pub fn fill(&mut self, text: &[u8], options: &Options) {
         self.data.clear();
-        self.data.resize(pad, 0);
-        self.starts.clear();
-        for (record, next) in terminator.records(text, 0) {
-            self.starts.push((self.data.len(), record.start));
-            recoding.read(&text[record.clone()], &mut self.data);
-            self.data.extend_from_slice(&text[record.end..next]);
-        }
-        self.starts.push((self.data.len(), text.len()));
-        self.data.resize(self.data.len() + pad, 0);
+        self.data.resize(PAD, 0);
+        (self.is_valid_between_marks, self.starts) =
+            match options.recoding.spans_records(&options.terminator) {
+                true => (options.recoding.read(text, &mut self.data), OnceCell::new()),
+                false => (false, read_each(text, options, &mut self.data).into()),
+            };
+        self.data.resize(self.data.len() + PAD, 0);
     }
 
-    /// Where a position of `data` is in the original. In a record whose length has changed, that
-    /// is the record's start. The very end counts as another record only for `is_boundary`.
-    pub fn original(&self, position: usize, is_boundary: bool) -> usize {
-        let starts = &self.starts[..self.starts.len() - usize::from(!is_boundary)];
-        let record = starts.partition_point(|&(start, _)| start <= position) - 1;
-        match self.starts[record..] {
-            [(start, original), (end, original_end), ..]
-                if end - start == original_end - original =>
-            {
-                original + position - start
-            }
-            _ => self.starts[record].1,
+    /// Where a position of `data` is in the original `text`. In a record whose length has changed,
+    /// that is the record's start. The very end counts as another record only for `is_boundary`.
+    pub fn original(
+        &self,
+        position: usize,
+        is_boundary: bool,
+        text: &[u8],
+        options: &Options,
+    ) -> usize {
+        if is_boundary && position == self.data.len() - PAD {
+            return text.len();
         }
+        let starts = self.starts.get_or_init(|| read_each(text, options, &mut vec![0; PAD]));
+        let record =
+            starts[..starts.len() - 1].partition_point(|&(start, _)| start <= position) - 1;
+        let ((start, original), (end, original_end)) = (starts[record], starts[record + 1]);
+        if end - start == original_end - original { original + position - start } else { original }
     }
+}
+
+fn read_each(text: &[u8], options: &Options, out: &mut Vec<u8>) -> Vec<(usize, usize)> {
+    let mut starts = Vec::new();
+    for (record, next) in options.terminator.records(text, 0) {
+        starts.push((out.len(), record.start));
+        options.recoding.read(&text[record.clone()], out);
+        out.extend_from_slice(&text[record.end..next]);
+    }
+    starts.push((out.len(), text.len()));
+    starts
 }

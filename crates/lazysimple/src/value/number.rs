@@ -56,14 +56,20 @@ impl<'a> Number<'a> {
     pub fn shifted(&self, places: i64) -> Option<Cut> {
         let mut wanted = self.whole.len() as i64 + places;
         let mut cut = Cut { magnitude: 0, half: false, exact: true };
-        for digit in self.whole.iter().chain(self.fraction).map(|digit| digit - b'0') {
-            if wanted > 0 {
-                cut.magnitude = cut.magnitude.checked_mul(10)?.checked_add(digit.into())?;
-            } else {
-                cut.half |= wanted == 0 && digit >= 5;
-                cut.exact &= digit == 0;
+        for digits in [self.whole, self.fraction] {
+            let (kept, dropped) = digits.split_at(wanted.clamp(0, digits.len() as i64) as usize);
+            // Arithmetic is several times quicker in 64 bits.
+            for piece in kept.chunks(19) {
+                let (value, unit) = piece.iter().fold((0, 1u64), |(value, unit), digit| {
+                    (value * 10 + u64::from(digit - b'0'), unit * 10)
+                });
+                cut.magnitude =
+                    cut.magnitude.checked_mul(unit.into())?.checked_add(value.into())?;
             }
-            wanted -= 1;
+            wanted -= kept.len() as i64;
+            cut.half |= wanted == 0 && dropped.first().is_some_and(|&digit| digit >= b'5');
+            cut.exact &= dropped.iter().all(|&digit| digit == b'0');
+            wanted -= dropped.len() as i64;
         }
         if wanted > 0 && cut.magnitude > 0 {
             cut.magnitude =

@@ -9,7 +9,12 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn eat(&mut self, text: &[u8]) -> bool {
-        self.0.strip_prefix(text).map(|rest| self.0 = rest).is_some()
+        // The texts are a few bytes long, for which a call to `memcmp` is slow.
+        let rest = self
+            .0
+            .split_at_checked(text.len())
+            .filter(|(head, _)| head.iter().zip(text).all(|(a, b)| a == b));
+        rest.map(|(_, rest)| self.0 = rest).is_some()
     }
 
     pub fn eat_ignoring_case(&mut self, text: &[u8]) -> bool {

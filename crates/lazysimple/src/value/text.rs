@@ -1,5 +1,7 @@
 //! STRING, VARCHAR and CHAR: escapes, invalid UTF-8 and lengths.
 
+use fearless_simd::{Level, dispatch, mask8x32, prelude::*, u8x32};
+
 use crate::flaw::Flaw;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -53,6 +55,9 @@ pub(crate) fn parse(
         Some(escape) => unescape(text, escape, out),
         None => out.extend_from_slice(text),
     }
+    if text_type == TextType::String && text.is_ascii() {
+        return;
+    }
     let (length, too_long) = loop {
         if let Ok(valid) = simdutf8::basic::from_utf8(&out[start..]) {
             let (kept, too_long) = text_type.fit(valid);
@@ -68,18 +73,45 @@ pub(crate) fn parse(
     }
 }
 
+/// A bit for each byte that an escape protects: the one after each odd escape of a run. `carry`
+/// says so of the first byte, and then of the one after the last.
+///
+/// ```text
+/// text       a \ \ \ , \ \ , b
+/// protected  0 0 1 0 1 0 1 0 0
+/// ```
+#[inline(always)]
+pub(crate) fn protected(escapes: u64, carry: &mut bool) -> u64 {
+    const EVEN: u64 = 0x5555_5555_5555_5555;
+    let escapes = escapes & !u64::from(*carry);
+    let after_escape = escapes << 1 | u64::from(*carry);
+    // Adding a run's first bit to it clears the run. Doing so for the runs that start on odd bits
+    // leaves those that start on even bits, which protect the odd ones.
+    let even_runs;
+    (even_runs, *carry) = escapes.overflowing_add(escapes & !after_escape & !EVEN);
+    (EVEN ^ even_runs << 1) & after_escape
+}
+
 /// `LazyUtils.copyAndEscapeStringDataToText`.
-pub(crate) fn unescape(mut text: &[u8], escape: u8, out: &mut Vec<u8>) {
-    while let Some(at) = memchr::memchr(escape, text).filter(|at| at + 1 < text.len()) {
-        out.extend_from_slice(&text[..at]);
-        out.push(match text[at + 1] {
-            b'n' => b'\n',
-            b'r' => b'\r',
-            byte => byte,
-        });
-        text = &text[at + 2..];
-    }
+pub(crate) fn unescape(text: &[u8], escape: u8, out: &mut Vec<u8>) {
+    let (start, end) = (out.len(), out.len() + text.len());
     out.extend_from_slice(text);
+    out.extend_from_slice(&[0; 32]);
+    let (mut written, mut carry) = (start, false);
+    dispatch!(Level::new(), simd => for read in (start..end).step_by(32) {
+        let bytes = u8x32::from_slice(simd, &out[read..read + 32]);
+        let in_text = (1 << (end - read).min(33)) - 1;
+        // An escape at the very end protects nothing, and is itself.
+        let marks = protected(bytes.simd_eq(escape).to_bitmask(), &mut carry) & in_text;
+        carry = marks >> 32 != 0;
+        let kept = !(marks >> 1) & in_text & u64::from(u32::MAX);
+        let is_protected = mask8x32::from_bitmask(simd, marks & u64::from(u32::MAX));
+        let bytes = (is_protected & bytes.simd_eq(b'n')).select(u8x32::splat(simd, b'\n'), bytes);
+        let bytes = (is_protected & bytes.simd_eq(b'r')).select(u8x32::splat(simd, b'\r'), bytes);
+        bytes.compress(mask8x32::from_bitmask(simd, kept)).store_slice(&mut out[written..written + 32]);
+        written += kept.count_ones() as usize;
+    });
+    out.truncate(written);
 }
 
 /// Appends `bytes` with U+FFFD where Java's decoder puts one.
@@ -96,5 +128,29 @@ pub(crate) fn replace_invalid(mut bytes: &[u8], out: &mut Vec<u8>) {
         };
         out.extend_from_slice("\u{fffd}".as_bytes());
         bytes = &bytes[invalid..];
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn unescaping_agrees_with_a_byte_at_a_time() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let text: Vec<_> =
+                (0..rng.usize(..140)).map(|_| *rng.choice(b"\\\\\\nr,\0").unwrap()).collect();
+            let escape = *rng.choice(b"\\\\n\0").unwrap();
+            let (mut bytes, mut expected) = (text.iter().copied(), vec![escape]);
+            while let Some(byte) = bytes.next() {
+                expected.push(match (byte == escape).then(|| bytes.next()).flatten() {
+                    Some(b'n') => b'\n',
+                    Some(b'r') => b'\r',
+                    other => other.unwrap_or(byte),
+                });
+            }
+            let mut found = vec![escape];
+            super::unescape(&text, escape, &mut found);
+            assert_eq!(found, expected, "{text:?}");
+        }
     }
 }

@@ -65,3 +65,20 @@ fn a_proposed_schema_reads_without_loss() {
     }
     assert!(proposed > 800, "{proposed}");
 }
+
+#[test]
+fn what_threads_see_in_different_chunks_adds_up() {
+    let filler = "1\x011\x02x\x01k\x031\x011\n".repeat(150_000);
+    let whole = "9".repeat(30);
+    let text = format!(
+        "{filler}1234.5\x011\x02x\x02y\x01k\x03x\x01{whole}\n{filler}0.123456789012345678\x011\x02x\x01k\x031\x010.1234567891\n"
+    );
+    let expected = "struct<_c0:decimal(22,18),_c1:string,_c2:map<string,string>,_c3:string>";
+    assert_eq!(propose(text.as_bytes(), Options::new()).unwrap().0, expected);
+}
+
+#[test]
+fn too_many_columns_are_refused() {
+    let error = propose(&[1; 100_000], Options::new()).unwrap_err();
+    assert_eq!(error.kind(), lazysimple::ErrorKind::Limit);
+}
