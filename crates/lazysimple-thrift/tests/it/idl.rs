@@ -66,7 +66,7 @@ fn faults_are_named() {
         ("struct A {1: Missing m}", "Missing"),
         ("struct A {1: i32 x; 1: i32 y}", "id"),
         ("struct A {1: i32 x; 2: i32 x}", "name"),
-        ("struct A {1: i8 x = 300}", "300"),
+        ("struct A {1: i8 x = 300}", "not a valid i8"),
         ("struct A {1: i32 x", "expected"),
         ("struct B {1: i32 x}", "name one of these: B"),
         (&deep, "deep"),
