@@ -121,14 +121,19 @@ def test_writing(tmp_path):
         assert path.read_bytes() == b"1|a \n2|\\N\n"
     with pytest.raises(FileExistsError, match="overwrite=True"):
         ls.write_table(data, path)
-    for bad, schema in [({"a": ["x", "y\n"]}, None), ({"a": [1.5]}, "a int"), ({"a": [2**24 + 0.5]}, "a float")]:
+    for bad, schema in [({"a": ["x", "y\n"]}, None), ({"a": [1.5]}, "a int"), ({"a": ["1e60"]}, "a float")]:
         with pytest.raises(ls.DataError) as raised:
             ls.write_table(pa.table(bad), path, schema, overwrite=True)
         assert raised.value.column == "a" and path.read_bytes() == b"1|a \n2|\\N\n"
 
     data = pa.table({"day": [date(2024, 5, 1), None], "id": [1, 2]})
     ls.write_table(data, tmp_path / "d", partition_by="day", compression="gzip")
-    ls.write_table(data, tmp_path / "d", partition_by="day", append=True)
+    ls.write_table(data, tmp_path / "d", tmp_path / "d/_CREATE_TABLE.sql", append=True)
+    for schema, options in [(None, {}), ("id bigint, day date", {}), (tmp_path / "d/_CREATE_TABLE.sql", {"null": ""})]:
+        with pytest.raises(ls.UsageError, match="_CREATE_TABLE.sql"):
+            ls.write_table(data, tmp_path / "d", schema, append=True, **options)
+    with pytest.raises(ls.UsageError, match="Parquet"):
+        ls.write_table(data, tmp_path / "t.parquet")
     assert len(list(tmp_path.glob("d/day=2024-05-01/*"))) == 2
     assert ls.read_table(schema=tmp_path / "d/_CREATE_TABLE.sql")["id"].to_pylist() == [1, 1, 2, 2]
 
@@ -174,3 +179,38 @@ def test_it_works_after_a_fork(tmp_path):
     assert rows_of(path) == (600_000, 600_000)
     with multiprocessing.get_context("fork").Pool(2) as pool:
         assert pool.map_async(rows_of, [path] * 3).get(120) == [(600_000, 600_000)] * 3
+
+
+@pytest.mark.parametrize(
+    ("data", "schema", "text"),
+    [
+        (pd.DataFrame({"id": [7, 8], "v": ["a", "b"]}).set_index("id"), None, "7\x01a\n8\x01b\n"),
+        (pd.DataFrame({"v": list("abcd")}).iloc[[0, 1, 3]], None, "a\nb\nd\n"),
+        (pd.DataFrame({"a": [5], "b": [19.99]}), "a decimal(9,2), b decimal(9,2)", "5.00\x0119.99\n"),
+        (pl.DataFrame({"a": pl.Series(["x", None], dtype=pl.Categorical)}), "a string", "x\n\\N\n"),
+        (pl.DataFrame({"a": ["2024-01-31"], "b": [[]]}), "a date, b array<string>", "2024-01-31\x01\n"),
+        (pl.DataFrame({"a": [[1], None, [2, 3]]}).slice(1), "a array<int>", "\\N\n2\x023\n"),
+        (pa.table({"a": [{"Y": None, "x": 1}, None]}), "a struct<x:int,y:string>", "1\x02\\N\n\\N\n"),
+        (pa.table({"a": pa.array([[("k", 1)]], pa.map_(pa.string(), pa.int64()))}), "a map<string,int>", "k\x031\n"),
+        (pa.table({"a": ["0xFF"]}), "a int", None),
+        (pa.table({"a": [1_700_000_000]}), "a timestamp", None),
+        (pa.table({"a": [[2**31]]}), "a array<int>", None),
+        (pd.DataFrame({"a": [pd.Period("2024-01")]}), None, None),
+    ],
+)
+def test_frames_are_fitted_to_the_schema_without_loss(data, schema, text):
+    out = io.BytesIO()
+    if text is None:
+        with pytest.raises(ls.Error, match="column a"):
+            ls.write_table(data, out, schema)
+    else:
+        ls.write_table(data, out, schema)
+        assert out.getvalue().decode() == text
+
+
+def test_a_relative_path_keeps_its_meaning(tmp_path, monkeypatch):
+    (tmp_path / "t").write_bytes(TEXT)
+    monkeypatch.chdir(tmp_path)
+    rows = ls.dataset("t", COLUMNS)
+    monkeypatch.chdir("/")
+    assert rows.to_table().to_pylist() == ROWS

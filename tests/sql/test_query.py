@@ -36,5 +36,5 @@ def test_failures_have_their_status(lazysimple, tmp_path):
     table = [tmp_path / "t", "--columns", "a int"]
     assert b"t, line 2, byte 2, column a" in lazysimple("query", "SELECT sum(a) FROM t", *table, status=1).stderr
     assert b"invalid: 1 value in a" in lazysimple("query", "SELECT sum(a) FROM t", *table, "--mode=hive").stderr
-    for sql in ["SELEC 1", "SELECT b FROM t", "SELECT * FROM other"]:
+    for sql in ["SELEC 1", "SELECT b FROM t", "SELECT * FROM other", f"COPY t TO '{tmp_path}/t.csv'"]:
         lazysimple("query", sql, *table, status=2)

@@ -8,17 +8,17 @@ use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::config::ConfigOptions;
-use datafusion::datasource::source::DataSource;
+use datafusion::datasource::source::{DataSource, DataSourceExec};
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::projection::ProjectionExprs;
 use datafusion::physical_expr::{EquivalenceProperties, Partitioning, PhysicalExpr};
-use datafusion::physical_plan::DisplayFormatType;
 use datafusion::physical_plan::execution_plan::SchedulingType;
 use datafusion::physical_plan::metrics::{
     BaselineMetrics, ExecutionPlanMetricsSet, MetricBuilder, RecordOutput,
 };
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan};
 use lazysimple::{LossKind, Losses};
 use lazysimple_table::{Split, Table, TableBatches};
 
@@ -52,6 +52,15 @@ pub(crate) fn record(
         counter(format!("losses_{kind}")).add(losses.count(kind) as usize);
     }
     total.lock().unwrap_or_else(PoisonError::into_inner).merge(losses);
+}
+
+/// The tables that a plan reads.
+pub(crate) fn tables(plan: &dyn ExecutionPlan) -> Vec<Table> {
+    let scan = plan
+        .downcast_ref::<DataSourceExec>()
+        .and_then(|exec| exec.data_source().downcast_ref::<Scan>());
+    let below = plan.children().into_iter().flat_map(|child| tables(&**child));
+    below.chain(scan.map(|scan| scan.table.clone())).collect()
 }
 
 impl Scan {

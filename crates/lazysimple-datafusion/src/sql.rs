@@ -20,7 +20,7 @@ use datafusion::prelude::SessionContext;
 use lazysimple_schema::TableDefinition;
 use lazysimple_table::{Compression, IfExists, Settings, TableWriter};
 
-use crate::bridge::{external, locate};
+use crate::bridge::{blocking, external, locate};
 use crate::sink::Sink;
 use crate::table::LazySimpleTable;
 
@@ -166,12 +166,15 @@ impl FileFormat for CopyFormat {
             return plan_err!("the files of a Hive table do not hold its partition keys");
         }
         let is_file = config.file_output_mode.single_file_output(&config.table_paths[0]);
+        let dest = locate(session.runtime_env(), &config.original_url)?;
+        let (sources, output) = (crate::scan::tables(&*input), dest.clone());
+        blocking(move || sources.iter().try_for_each(|table| table.check_apart(&output))).await?;
         let sink = Sink {
             writer: self
                 .0
                 .clone()
                 .with_partition_keys(config.table_partition_cols.into_iter().map(|key| key.0)),
-            dest: locate(session.runtime_env(), &config.original_url)?,
+            dest,
             typed: config.original_url + if is_file { "" } else { "/" },
             schema: input.schema(),
             losses: Arc::default(),

@@ -215,6 +215,11 @@ async fn insert_and_copy_write_hives_text() -> Result<()> {
     assert!(session.run(copy).await.unwrap_err().to_string().contains("not empty"));
     session.run(&format!("{copy} OPTIONS (overwrite true)")).await?;
     assert_eq!(by_folder("out"), ["odd=0: 2\n4\n", "odd=1: 1\n3\n"]);
+    let onto_itself =
+        "COPY (SELECT id FROM t) TO '$/t/' STORED AS LAZYSIMPLE OPTIONS (overwrite true)";
+    assert!(
+        session.run(onto_itself).await.unwrap_err().to_string().contains("overlaps the source")
+    );
     Ok(())
 }
 

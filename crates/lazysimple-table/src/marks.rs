@@ -1,5 +1,6 @@
 //! The files of a table that we write: which are data, its definition, and the mark that it is whole.
 
+use lazysimple::Options;
 use lazysimple_schema::{Column, HiveType, Storage, TableDefinition};
 
 use crate::error::{Error, Result};
@@ -102,5 +103,26 @@ fn without_unions(hive_type: &mut HiveType) {
             fields.iter_mut().for_each(|field| without_unions(&mut field.data_type))
         }
         _ => {}
+    }
+}
+
+/// Refuses text that the definition in `dest`, if it has one, would misread.
+pub(crate) fn check_appendable(dest: &Location, added: &TableDefinition) -> Result<()> {
+    let Some(ddl) = dest.join(DEFINITION).read()? else { return Ok(()) };
+    let names = |columns: &[Column]| -> Vec<_> {
+        columns.iter().map(|column| column.name.to_lowercase()).collect()
+    };
+    let fits = |own: TableDefinition| {
+        names(&added.columns).starts_with(&names(&own.columns))
+            && names(&added.partition_keys) == names(&own.partition_keys)
+            && Options::from_properties(&own.properties)
+                .is_ok_and(|own| own.properties() == added.properties)
+    };
+    match TableDefinition::parse(&String::from_utf8_lossy(&ddl), None).is_ok_and(fits) {
+        true => Ok(()),
+        false => Err(Error::Usage(format!(
+            "the rows have other columns, keys or another format than {} says",
+            dest.join(DEFINITION)
+        ))),
     }
 }

@@ -1,5 +1,6 @@
 //! A table whose files have been listed.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, new_empty_array};
@@ -154,6 +155,27 @@ impl Table {
     /// [`Self::read_splits`] does not.
     pub fn listing_losses(&self) -> &lazysimple::Losses {
         &self.0.listing.losses
+    }
+
+    /// Refuses a destination that holds the table's files, or where it would be read as one.
+    pub fn check_apart(&self, dest: &Location) -> Result<()> {
+        let Listed { root, listing, is_glob, .. } = &*self.0;
+        // Links can lead anywhere, so each file and each directory is looked at. Of a glob's
+        // directories, only the files that match are the source.
+        let paths = || listing.files.iter().map(|(file, _)| &*file.path);
+        let folders: HashSet<_> = paths()
+            .filter_map(|path| Some(path.rsplit_once('/')?.0))
+            .chain([""])
+            .filter(|_| !is_glob)
+            .collect();
+        let holds_source =
+            dest.exists()? && paths().chain([""]).any(|path| dest.contains(&root.join(path)));
+        if holds_source || folders.iter().any(|folder| root.join(folder).contains(dest)) {
+            return Err(crate::Error::Usage(format!(
+                "{dest} overlaps the source, which is never written to"
+            )));
+        }
+        Ok(())
     }
 
     /// The index of the layout of a partition's files.

@@ -142,6 +142,12 @@ impl TableWriter {
             )));
         }
         let name = dest.to_string();
+        if let Some(format) = Format::from_file_name(&name).filter(|&format| format != Format::Text)
+        {
+            return Err(Error::Usage(format!(
+                "{name} is named as {format:?}, but this writes Hive text"
+            )));
+        }
         let codec = Compression::for_file(self.compression, dest.is_named().then_some(&name))?;
         dest.write(self.if_exists == IfExists::Replace, |sink| {
             let (mut writer, mut rows) = (self.writer(sink, batches.schema(), codec), 0);
@@ -176,7 +182,16 @@ impl TableWriter {
             )));
         }
         lazysimple::driver::Encoder::new(file_schema.clone(), self.options.clone())?;
+        let definition = TableDefinition {
+            columns: columns(file_schema.fields()),
+            partition_keys: columns(&key_fields),
+            properties: self.options.properties(),
+            ..TableDefinition::default()
+        };
         let replaced = self.replaced(dest)?;
+        if self.if_exists == IfExists::Append {
+            marks::check_appendable(dest, &definition)?;
+        }
         dest.create_directory()?;
         let staging = dest.staging()?;
         let (files, summary) = self.stage(
@@ -202,12 +217,6 @@ impl TableWriter {
             .filter(|file| file.path != SUCCESS)
             .try_for_each(|file| dest.remove(&file.path))?;
         if self.if_exists != IfExists::Append {
-            let definition = TableDefinition {
-                columns: columns(file_schema.fields()),
-                partition_keys: columns(&key_fields),
-                properties: self.options.properties(),
-                ..TableDefinition::default()
-            };
             marks::finish(dest, &definition, stored.len(), Format::Text)?;
         }
         Ok(summary)

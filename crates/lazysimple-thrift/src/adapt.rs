@@ -169,14 +169,12 @@ impl Step {
             }
             (Type::Struct(old), Type::Struct(new)) => Shape::Struct(members(old, new)),
             (Type::Enum(old), Type::Enum(new)) if old != new => {
-                let renamed = old.values.iter().filter(|(name, _)| new.number_of(name).is_none());
-                Shape::Leaf(
-                    renamed
-                        .filter_map(|(name, number)| {
-                            Some((name.clone(), new.name_of(*number)?.to_owned()))
-                        })
-                        .collect(),
-                )
+                let renamed =
+                    old.values.iter().filter(|(name, _)| new.number_of(name).is_none()).cloned();
+                // A number that had no name yet was written as its digits.
+                let named = new.values.iter().map(|&(_, number)| (number.to_string(), number));
+                let today = |(text, number)| Some((text, new.name_of(number)?.to_owned()));
+                Shape::Leaf(renamed.chain(named).filter_map(today).collect())
             }
             _ => Shape::Leaf(HashMap::new()),
         };

@@ -94,6 +94,21 @@ impl Judge {
         for field in &new.fields {
             let ((path, ids), id) = (place(field), field.id);
             let Some(earlier) = old_ids.get(&id).map(|&index| &old.fields[index]) else {
+                if let Some(moved) = old
+                    .fields
+                    .iter()
+                    .find(|other| other.name == field.name && !new_ids.contains_key(&other.id))
+                {
+                    self.changes.add(
+                        true,
+                        &path,
+                        format!(
+                            "moved from the id {} to {id}, so old files would lack it",
+                            moved.id
+                        ),
+                    );
+                    continue;
+                }
                 let retired = self.retired.remove(&ids);
                 match retired
                     .filter(|retired| (&retired.name, &retired.kind) != (&field.name, &field.kind))
@@ -143,6 +158,13 @@ impl Judge {
                 }
                 _ => {}
             }
+            if earlier.kind != field.kind && earlier.default.is_some() | field.default.is_some() {
+                self.changes.add(
+                    false,
+                    &path,
+                    "takes today's default, in old files too".to_owned(),
+                );
+            }
             self.types(&earlier.kind, &field.kind, &path, &ids);
         }
         for field in old.fields.iter().filter(|field| !new_ids.contains_key(&field.id)) {
@@ -164,6 +186,11 @@ impl Judge {
     }
 
     fn enums(&mut self, old: &Enum, new: &Enum, path: &str) {
+        for (name, _) in
+            new.values.iter().filter(|(_, number)| old != new && old.name_of(*number).is_none())
+        {
+            self.changes.add(false, path, format!("{name} is added"));
+        }
         for (name, number) in old.values.iter().filter(|_| old != new) {
             match (new.number_of(name), new.name_of(*number)) {
                 (Some(now), _) if now == *number => {}

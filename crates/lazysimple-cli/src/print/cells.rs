@@ -45,8 +45,9 @@ impl<'a> Cells<'a> {
 
     /// `None` for NULL.
     pub fn text(&mut self, row: usize, column: usize) -> Result<Option<&[u8]>, ArrowError> {
+        let array = self.batch.column(column);
         Ok(Some(match &mut self.columns[column] {
-            _ if self.batch.column(column).is_null(row) => return Ok(None),
+            _ if array.is_null(row) || array.data_type().is_null() => return Ok(None),
             Column::Primitive(formatter) => {
                 self.primitive.clear();
                 formatter.value(row).write(&mut self.primitive)?;

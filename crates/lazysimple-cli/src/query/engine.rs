@@ -7,7 +7,7 @@ use arrow_schema::ArrowError;
 use datafusion::catalog::MemorySchemaProvider;
 use datafusion::common::TableReference;
 use datafusion::error::DataFusionError;
-use datafusion::prelude::{SessionConfig, SessionContext};
+use datafusion::prelude::{SQLOptions, SessionConfig, SessionContext};
 use futures_util::StreamExt;
 use lazysimple::Printable;
 use lazysimple_datafusion::LazySimpleTable;
@@ -27,10 +27,14 @@ impl Query {
             .build()?;
         let context =
             SessionContext::new_with_config(SessionConfig::new().with_target_partitions(threads));
-        lazysimple_datafusion::register(&context)?;
+        // DataFusion's own writers would replace any file unasked, the source too.
+        let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false);
         let (mut rows, tables) = runtime.block_on(async {
             let tables = self.register_tables(&context).await?;
-            Ok::<_, Failure>((context.sql(&self.sql).await?.execute_stream().await?, tables))
+            Ok::<_, Failure>((
+                context.sql_with_options(&self.sql, read_only).await?.execute_stream().await?,
+                tables,
+            ))
         })?;
         let (schema, mut failure) = (rows.schema(), None);
         let batches = std::iter::from_fn(|| runtime.block_on(rows.next())).map(|batch| {
@@ -49,6 +53,14 @@ impl Query {
         &self,
         context: &SessionContext,
     ) -> Result<Vec<Arc<LazySimpleTable>>, Failure> {
+        if self.source.as_deref() == Some("-") {
+            return Err(Failure::usage(
+                "a query may read a table several times, so SOURCE cannot be a pipe",
+            ));
+        }
+        if !self.table.has_columns() && self.source.is_some() {
+            report::say("no schema was given, so the columns of `t` are found from its files");
+        }
         let state = context.state();
         let statement =
             state.sql_to_statement(&self.sql, &state.config_options().sql_parser.dialect)?;

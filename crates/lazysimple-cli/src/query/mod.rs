@@ -10,7 +10,7 @@ use crate::table::TableArgs;
 
 #[derive(Args)]
 pub struct Query {
-    /// A statement in DataFusion's SQL
+    /// A query in DataFusion's SQL
     sql: String,
 
     /// Where the files are, if there is one table; unless the schema names it, it is `t`

@@ -16,8 +16,13 @@ def pruned(table: Table, condition: ds.Expression | None) -> Table:
         return table
     partitions = pa.record_batch(table.partitions())
 
+    # Equal floats need not be the same, as 0.0 and -0.0 show.
+    keys = [key.name for key in partitions.schema if not pa.types.is_floating(key.type)]
+    if not keys:
+        return table
+
     def known(row: int) -> ds.Expression:
-        values = ((ds.field(key), partitions[key][row]) for key in partitions.schema.names)
+        values = ((ds.field(key), partitions[key][row]) for key in keys)
         return functools.reduce(
             operator.and_, (key == value if value.is_valid else key.is_null() for key, value in values)
         )

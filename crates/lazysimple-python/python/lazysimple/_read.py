@@ -1,6 +1,9 @@
 """Reads, checks and infers tables."""
 
+import atexit
 import json
+import threading
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any, Unpack
 
@@ -9,6 +12,17 @@ import pyarrow as pa
 from ._errors import warn_of
 from ._native import Table
 from ._source import Options, Place, Schema, Source
+
+_is_exiting = threading.Event()
+_unfinished: set[object] = set()
+
+
+@atexit.register
+def _end_streams() -> None:
+    """An engine's thread that is still reading ahead when Python goes would abort the process."""
+    _is_exiting.set()
+    if _unfinished:
+        time.sleep(0.25)
 
 
 def stream(
@@ -24,9 +38,12 @@ def stream(
     reader = pa.RecordBatchReader.from_stream(exported)
 
     def batches() -> Iterator[pa.RecordBatch]:
+        _unfinished.add(outcome)
         try:
             with reader:
-                for batch in reader:  # noqa: UP028, since `yield from` never looks for Ctrl-C
+                for batch in reader:
+                    if _is_exiting.is_set() and threading.current_thread() is not threading.main_thread():
+                        raise InterruptedError("Python is exiting")
                     yield batch
         except (pa.ArrowException, OSError):
             try:
@@ -35,6 +52,7 @@ def stream(
                 raise failure from None
             raise
         finally:
+            _unfinished.discard(outcome)
             warn_of(table.listing_losses() + outcome.losses())
 
     return reader.schema, batches()

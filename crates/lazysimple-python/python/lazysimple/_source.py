@@ -83,6 +83,8 @@ def native_place(place: Place) -> str | tuple[BinaryIO, str]:
 
 def texts(value: object) -> list[str]:
     values = value if isinstance(value, list | tuple | set | frozenset) else [value]
+    if any(isinstance(item, bytes) for item in values):
+        raise TypeError(f"options take str, and not bytes such as {value!r}")
     return [str(int(item) if isinstance(item, bool) else item) for item in values]
 
 
@@ -105,6 +107,9 @@ class Source:
     def of(cls, place: Place | None, schema: Schema | None, options: Mapping[str, Any]) -> Self:
         rest = {name: value for name, value in options.items() if value is not None}
         source = cls(None if place is None else native_place(place), table=rest.pop("table", None))
+        # Files are opened later, perhaps after a change of directory.
+        if isinstance(source.place, str) and source.place and not re.match(r"\w\w+:/", source.place):
+            source.place = os.path.join(os.getcwd(), source.place)
         if isinstance(schema, os.PathLike) or isinstance(schema, str) and SCHEMA_FILE.fullmatch(schema):
             source.schema_file = os.path.abspath(schema)
         elif isinstance(schema, str):
@@ -117,6 +122,8 @@ class Source:
             source.partition_by = texts(rest.pop("partition_by"))
         source.written_with = texts(rest.pop("written_with", []))
         source.protocol = rest.pop("protocol", "binary")
+        if misplaced := Options.__annotations__.keys() & rest.get("properties", {}).keys():
+            raise UsageError(f"{min(misplaced)} is a keyword argument, and not one of Hive's properties")
         # A name with no dot is no property that concerns the text.
         source.settings = [(key, str(value)) for key, value in rest.pop("properties", {}).items() if "." in key]
         source.settings += [(name, text) for name, value in rest.items() for text in texts(value)]

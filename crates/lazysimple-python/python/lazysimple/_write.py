@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, Unpack
 import pyarrow as pa
 
 from ._errors import DataError, UsageError, warn_of
+from ._fit import as_reader, fit
 from ._native import Table
 from ._source import Options, Place, Schema, Source, native_place
 
@@ -99,19 +100,24 @@ def write_table(
 
     Args:
         data: A pyarrow table or reader, a Polars or pandas frame, or anything else with `__arrow_c_stream__`.
+            Of a pandas index, only named levels are written.
         dest: It is a directory if there are partition keys, if it ends in `/`, or if it is one already.
         schema: The table's format, partition keys and columns, to which the data's are cast by name.
             See `Options`, which has the other keywords too.
         compression: `gzip`, `zstd`, `snappy`, `lz4`, `deflate` or `bzip2`. The default is what a file's name says.
         overwrite: Lets earlier output be replaced.
-        append: Adds files to a directory.
+        append: Adds files to a directory. It needs `schema`.
 
     Raises:
         DataError: A value would not read back the same. It has the row and the column.
     """
     if overwrite and append:
         raise UsageError("give overwrite or append, not both")
-    reader, source = pa.RecordBatchReader.from_stream(data), Source.of("", schema, options)
+    if append and schema is None:
+        raise UsageError("text has no names, so appending needs the table's schema, such as its _CREATE_TABLE.sql")
+    if options.get("format", "text") != "text":
+        raise UsageError("write_table writes Hive text; `convert` writes the other formats")
+    reader, source = as_reader(data), Source.of("", schema, options)
     if not source.has_schema():
         source = replace(source, arrow_schema=reader.schema)
     table = Table(source, is_listed=False)
@@ -133,36 +139,3 @@ def write_table(
         if failures:
             raise failures[0] from None
         raise
-
-
-def same(left: pa.Array, right: pa.Array) -> bool:
-    """NaN equals NaN here. The slower test runs only where there is a difference or a NaN."""
-    return bool(left.equals(right)) or repr(left.to_pylist()) == repr(right.to_pylist())
-
-
-def fit(reader: pa.RecordBatchReader, wanted: pa.Schema) -> Iterator[pa.RecordBatch]:
-    """The batches with the wanted columns, which are matched by name."""
-    found, names = reader.schema.names, wanted.names
-    if sorted(found) != sorted(names):
-        found, names = [name.lower() for name in found], [name.lower() for name in names]
-    if sorted(found) != sorted(names):
-        raise UsageError(f"the data has the columns {reader.schema.names}, but the table has {wanted.names}")
-    positions = range(len(names)) if found == names else [found.index(name) for name in names]
-
-    def cast(values: pa.Array, field: pa.Field) -> pa.Array:
-        if values.type == field.type:
-            return values
-        try:
-            result = values.cast(field.type)
-            # pyarrow's own check lets floats be rounded, times of day be cut and a struct's fields be dropped.
-            is_parsed = values.type in (pa.null(), pa.string(), pa.large_string(), pa.string_view())
-            if not is_parsed and not same(result.cast(values.type), values):
-                raise pa.ArrowInvalid(f"some values of {values.type} do not fit {field.type}")
-            return result
-        except pa.ArrowException as error:
-            raise DataError(f"column {field.name}: {error}", column=field.name) from None
-
-    def fitted(batch: pa.RecordBatch) -> pa.RecordBatch:
-        return pa.record_batch([cast(batch[at], field) for at, field in zip(positions, wanted, strict=True)], wanted)
-
-    return iter(reader) if reader.schema.equals(wanted, check_metadata=True) else map(fitted, reader)

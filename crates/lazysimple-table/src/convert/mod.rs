@@ -7,7 +7,6 @@ mod record;
 pub use directory::{DirectoryJob, Task};
 pub(crate) use file::Counted;
 
-use std::collections::HashSet;
 use std::io::Write;
 use std::sync::Arc;
 
@@ -159,27 +158,11 @@ impl Conversion {
         Ok(summary)
     }
 
-    /// Refuses to write over the source, or where it would be read as part of it.
     fn check_apart(&self, dest: &Location) -> Result<()> {
-        let table = &*self.table.0;
-        // Links can lead anywhere, so each file and each directory is looked at. Of a glob's
-        // directories, only the files that match are the source.
-        let paths = || table.listing.files.iter().map(|(file, _)| &*file.path);
-        let folders: HashSet<_> = paths()
-            .filter_map(|path| Some(path.rsplit_once('/')?.0))
-            .chain([""])
-            .filter(|_| !table.is_glob)
-            .collect();
-        for output in [Some(dest), self.rejects.as_ref()].into_iter().flatten() {
-            let holds_source = output.exists()?
-                && paths().chain([""]).any(|path| output.contains(&table.root.join(path)));
-            if holds_source || folders.iter().any(|folder| table.root.join(folder).contains(output))
-            {
-                return Err(Error::Usage(format!(
-                    "{output} overlaps the source, which is never written to"
-                )));
-            }
-        }
+        [dest]
+            .into_iter()
+            .chain(&self.rejects)
+            .try_for_each(|output| self.table.check_apart(output))?;
         match &self.rejects {
             Some(rejects) if dest.contains(rejects) => Err(Error::Usage(format!(
                 "{rejects} would be part of the output; put it elsewhere"

@@ -233,6 +233,10 @@ fn append_fields<W: Wire>(
         let Some(index) =
             (next..children.len()).chain(0..next).find(|&index| own.fields[index].id == id)
         else {
+            // This is how the binary protocol looks to the compact one.
+            if id == 0 {
+                return Err(Fault::new("a field has the id 0, which no struct gives out"));
+            }
             wire.skip(header.field_type)?;
             unknown = Some(id);
             continue;

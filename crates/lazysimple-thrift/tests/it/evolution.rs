@@ -144,3 +144,13 @@ fn only_appending_is_safe_in_ddl() {
     assert_eq!(verdict("a date, s struct<x:int,y:int>, b string"), 1);
     assert_eq!(verdict("a int, s struct<x:int,y:int>, c date, b string"), 1);
 }
+
+#[test]
+fn giving_a_field_a_new_id_is_breaking() {
+    let history = ["struct S {1: i32 a}", "struct S {2: i32 a}"]
+        .map(|idl| ThriftSchema::parse(idl, "S").unwrap());
+    assert_eq!(
+        breaking(diff(&history)),
+        ["a: moved from the id 1 to 2, so old files would lack it"]
+    );
+}

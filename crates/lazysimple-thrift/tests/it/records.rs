@@ -30,5 +30,8 @@ fn a_fault_has_its_record_field_and_cause() {
         let message = failure(Protocol::Binary, &[&id, rest].concat());
         assert!(message.contains(cause), "{message}");
     }
-    assert!(failure(Protocol::Compact, &id).contains("--protocol"));
+    assert!(
+        failure(Protocol::Compact, &id)
+            .contains("id 0, which no struct gives out; if this is the other")
+    );
 }
