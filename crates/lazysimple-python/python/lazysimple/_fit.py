@@ -30,7 +30,7 @@ def as_reader(data: Any) -> pa.RecordBatchReader:
 def fit(reader: pa.RecordBatchReader, wanted: pa.Schema) -> Iterator[pa.RecordBatch]:
     """The batches with the wanted columns, which are matched by name."""
     if reader.schema.equals(wanted, check_metadata=True):
-        return iter(reader)
+        return (batch for batch in reader)
     pairs = list(zip(positions(reader.schema.names, wanted.names), wanted, strict=True))
     return (pa.record_batch([cast(batch[at], to.type, to.name) for at, to in pairs], wanted) for batch in reader)
 
