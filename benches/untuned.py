@@ -112,6 +112,8 @@ def rank(names: list[str], folder: str) -> None:
     results = {name: Input(SHAPES[name], folder, RACED_BYTES).against(peers) for name in dict.fromkeys([PLAIN, *names])}
 
     def standing(name: str, job: int) -> tuple[float, list[str]]:
+        if job == 1 and SHAPES[name].select:
+            return 0, ["", "", ""]
         (_, ours), *others = results[name][job].items()
         peer, speed = max(others, key=lambda other: other[1], default=("our plain case", results[PLAIN][job][OURS]))
         return ours / speed, [f"{ours:,.0f}", f"**{ours / speed:.2f}**", peer]

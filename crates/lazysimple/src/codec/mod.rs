@@ -140,11 +140,18 @@ pub(crate) fn recognise(start: &[u8]) -> Option<&'static str> {
     })
 }
 
+const INFLATED_BYTES: usize = 256 << 10;
+
+/// Inflating reads what it has just written, which is slow in memory that another core last had.
+fn read_buffered(stream: &mut impl BufRead, buffer: &mut [u8]) -> io::Result<usize> {
+    stream.fill_buf()?.read(buffer).inspect(|&count| stream.consume(count))
+}
+
 enum Stream<R> {
     Unopened(R),
     Plain(R),
-    Gzip(Box<MultiGzDecoder<BufReader<R>>>),
-    Deflate(deflate::Members<BufReader<R>>),
+    Gzip(Box<BufReader<MultiGzDecoder<BufReader<R>>>>),
+    Deflate(BufReader<deflate::Members<BufReader<R>>>),
     Zstd(zstd::Decoder<'static, BufReader<R>>),
     Frames(Box<Frames<BufReader<R>>>),
 }
@@ -173,8 +180,14 @@ impl<R: Read> Decompressor<R> {
             return Err(damaged(format!("it is {other}")));
         }
         Ok(Some(match self.codec {
-            Codec::Gzip => Stream::Gzip(Box::new(MultiGzDecoder::new(source))),
-            Codec::Deflate => Stream::Deflate(deflate::Members::new(source)?),
+            Codec::Gzip => Stream::Gzip(Box::new(BufReader::with_capacity(
+                INFLATED_BYTES,
+                MultiGzDecoder::new(source),
+            ))),
+            Codec::Deflate => Stream::Deflate(BufReader::with_capacity(
+                INFLATED_BYTES,
+                deflate::Members::new(source)?,
+            )),
             Codec::Zstd => Stream::Zstd(zstd::Decoder::with_buffer(source)?),
             codec => Stream::Frames(Box::new(Frames::new(source, codec, self.threads))),
         }))
@@ -189,8 +202,8 @@ impl<R: Read> Decompressor<R> {
         match &mut self.stream {
             None | Some(Stream::Unopened(_)) => Ok(0),
             Some(Stream::Plain(stream)) => stream.read(buffer),
-            Some(Stream::Gzip(stream)) => stream.read(buffer),
-            Some(Stream::Deflate(stream)) => stream.read(buffer),
+            Some(Stream::Gzip(stream)) => read_buffered(stream, buffer),
+            Some(Stream::Deflate(stream)) => read_buffered(stream, buffer),
             Some(Stream::Zstd(stream)) => stream.read(buffer),
             Some(Stream::Frames(stream)) => stream.read(buffer),
         }

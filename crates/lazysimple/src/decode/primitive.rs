@@ -26,6 +26,8 @@ struct Primitive<T> {
     /// Where the kernel writes.
     group: Box<[T; LANES]>,
     kernel: Kernel<T>,
+    /// How many groups the kernel is spared, after one in which it could read nothing.
+    rest: u8,
     parser: Parser<T>,
     /// What makes two map keys the same. `None` equals nothing.
     identity: fn(T) -> Option<i128>,
@@ -35,7 +37,15 @@ struct Primitive<T> {
 impl<T: ArrowNativeType> Values for Primitive<T> {
     fn append(&mut self, block: &Block, scratch: &mut Scratch, column: usize) -> u64 {
         let Scratch { group, digits, findings } = scratch;
-        let mut valid = (self.kernel)(digits, block, group, &mut self.group) & group.present;
+        let mut valid = 0;
+        if self.rest > 0 {
+            self.rest -= 1;
+            self.group.fill(T::default());
+        } else {
+            valid = (self.kernel)(digits, block, group, &mut self.group) & group.present;
+            self.rest =
+                if valid == 0 && group.present == u64::MAX && group.longest > 0 { 15 } else { 0 };
+        }
         if valid != group.present {
             // An empty cell is NULL in every such type.
             let filled = dispatch!(block.level, _ => group.lanes_where(|length| length > 0));
@@ -73,6 +83,7 @@ impl<T: ArrowNativeType> Primitive<T> {
             values: Vec::new(),
             group: Box::new([T::default(); LANES]),
             kernel: Box::new(kernel),
+            rest: 0,
             parser: Box::new(parser),
             identity,
             array: |values, nulls, data_type| {

@@ -1,11 +1,11 @@
 //! Prints digits eight at a time, with no branch on how many there are.
 
+use super::words::ZEROS;
+
 /// The room that every printer of a number, date or time needs. It may write past its text.
 pub(crate) const ROOM: usize = 64;
 
 pub(crate) type Slot = [u8; ROOM];
-
-const ZEROS: u64 = 0x3030_3030_3030_3030;
 
 /// The eight digits of a number below 100,000,000 as bytes from 0 to 9, the first one lowest.
 /// Each step halves every group, dividing by a multiplication and a shift.

@@ -170,6 +170,19 @@ fn print_shortest<T: Float>(value: T, dialect: Dialect, out: &mut Slot) -> usize
 }
 
 fn lay_out(text: &str, dialect: Dialect, out: &mut Slot) -> usize {
+    // With a point and an exponent, the library's text differs from Java's only at the `e`.
+    let (bytes, sign) = (text.as_bytes(), usize::from(text.starts_with('-')));
+    if dialect == Dialect::Hive
+        && bytes.get(sign + 1) == Some(&b'.')
+        && let Some(after) = bytes.iter().rev().take(5).position(|&byte| byte == b'e')
+    {
+        let mark = bytes.len() - 1 - after;
+        let plus = usize::from(bytes[mark + 1] == b'+');
+        out[..bytes.len()].copy_from_slice(bytes);
+        out[mark] = b'E';
+        out.copy_within(mark + 1 + plus..mark + 5 + plus, mark + 1);
+        return bytes.len() - plus;
+    }
     let number = Number::parse(text.as_bytes()).expect("a finite float prints as a number");
     let (mut all, count) = ([b'0'; 48], number.whole.len() + number.fraction.len());
     all[..number.whole.len()].copy_from_slice(number.whole);

@@ -17,6 +17,7 @@ mod pattern;
 mod scanner;
 pub(crate) mod text;
 pub(crate) mod timestamp;
+pub(crate) mod words;
 mod zone;
 
 pub(crate) use pattern::Formats;

@@ -1,6 +1,7 @@
 //! The grammar that integers, decimals and `millis` timestamps share: `-12.5e3`.
 
 use super::scanner::Scanner;
+use super::words::{ZEROS, eight_digits};
 
 pub(super) struct Number<'a> {
     pub negative: bool,
@@ -60,7 +61,14 @@ impl<'a> Number<'a> {
             let (kept, dropped) = digits.split_at(wanted.clamp(0, digits.len() as i64) as usize);
             // Arithmetic is several times quicker in 64 bits.
             for piece in kept.chunks(19) {
-                let (value, unit) = piece.iter().fold((0, 1u64), |(value, unit), digit| {
+                let (words, rest) = piece.as_chunks();
+                let whole = words.iter().fold((0, 1u64), |(value, unit), word| {
+                    (
+                        value * 100_000_000 + eight_digits(u64::from_le_bytes(*word) ^ ZEROS),
+                        unit * 100_000_000,
+                    )
+                });
+                let (value, unit) = rest.iter().fold(whole, |(value, unit), digit| {
                     (value * 10 + u64::from(digit - b'0'), unit * 10)
                 });
                 cut.magnitude =

@@ -1,5 +1,7 @@
 //! Takes digits and symbols from the front of a value's text.
 
+use super::words::{ZEROS, above_nine};
+
 #[derive(Clone, Copy)]
 pub(super) struct Scanner<'a>(pub &'a [u8]);
 
@@ -40,7 +42,9 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn digits_ahead(self) -> usize {
-        self.0.iter().take_while(|byte| byte.is_ascii_digit()).count()
+        let is_digits = |word: &&[u8; 8]| above_nine(u64::from_le_bytes(**word) ^ ZEROS) == 0;
+        let in_words = 8 * self.0.as_chunks().0.iter().take_while(is_digits).count();
+        in_words + self.0[in_words..].iter().take_while(|byte| byte.is_ascii_digit()).count()
     }
 
     pub fn take(&mut self, count: usize) -> &'a [u8] {
