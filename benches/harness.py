@@ -31,7 +31,7 @@ def in_rust(*arguments: object) -> Timer:
     return lambda: float(rust(*arguments, "--repeats", REPEATS))
 
 
-def in_python(job: Callable[[], object], output: Path | None = None) -> Timer:
+def in_python(job: Callable[[], object], output: Path | None = None, repeats: int = REPEATS) -> Timer:
     def once() -> float:
         if output:
             output.unlink(missing_ok=True)
@@ -41,7 +41,7 @@ def in_python(job: Callable[[], object], output: Path | None = None) -> Timer:
         del result
         return seconds
 
-    return lambda: min(once() for _ in range(REPEATS))
+    return lambda: min(once() for _ in range(repeats))
 
 
 def command(*arguments: object, build: Path = RELEASE) -> None:

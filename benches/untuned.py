@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import os
 import tempfile
-import time
 import warnings
 from collections import deque
 from collections.abc import Callable
@@ -62,12 +61,7 @@ class Input:
         repeats = 1 if self.size > 2 * RACED_BYTES else 3
 
         def best(job: Callable[[], object]) -> float:
-            def once() -> float:
-                start = time.perf_counter()
-                job()
-                return time.perf_counter() - start
-
-            return min(once() for _ in range(repeats))
+            return in_python(job, repeats=repeats)()
 
         path, flags, options = self.path, self.flags, self.options
         arrow, names = path.with_name("table.arrow"), ", ".join(self.shape.select or ["*"])
