@@ -59,7 +59,9 @@ impl Bytes {
             }
         }
         if let Some(limit) = text_type.limit().filter(|&limit| group.longest as usize > limit) {
-            unusual |= group.lanes_where(|length| length as usize > limit);
+            for lane in lanes(group.lanes_where(|length| length as usize > limit) & !unusual) {
+                unusual |= u64::from(text::characters(group.text(block, lane)) > limit) << lane;
+            }
         }
         unusual
     }
@@ -84,6 +86,15 @@ impl Bytes {
         }
         self.values.truncate(first + written);
         self.offsets.extend_from_slice(&ends[..starts.len()]);
+    }
+
+    /// Long cells repay a call each, which spares clearing the room for them.
+    #[inline(always)]
+    fn copy_long(&mut self, block: &Block, group: &Group, lanes: Range<usize>) {
+        for lane in lanes {
+            self.values.extend_from_slice(group.text(block, lane));
+            self.offsets.push(self.values.len() as i32);
+        }
     }
 
     /// Appends one value by the complete rules, and says whether it is not NULL.
@@ -118,7 +129,8 @@ impl Values for Bytes {
                 match group.longest {
                     _ if next == lane => {}
                     ..=16 => self.copy::<16>(block.data, group, next..lane),
-                    _ => self.copy::<64>(block.data, group, next..lane),
+                    17..=128 => self.copy::<64>(block.data, group, next..lane),
+                    _ => self.copy_long(block, group, next..lane),
                 }
                 if lane < group.len {
                     let report = |flaw| findings.push(group.finding(lane, column, flaw));

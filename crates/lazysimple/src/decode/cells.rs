@@ -73,6 +73,9 @@ pub(super) const ROW: usize = usize::MAX;
 /// How many cells are handled at a time: one bit each in a `u64`.
 pub(super) const LANES: usize = 64;
 
+/// With this many values or fewer, a group is parsed sooner with its NULLs taken out.
+pub(super) const PACKED_LANES: u32 = 32;
+
 /// Up to 64 cells, laid out so that loops over them become vector code.
 #[repr(align(64))]
 pub(super) struct Group {
@@ -162,6 +165,27 @@ impl Group {
             longest = longest.max(kept);
         }
         (self.present, self.longest) = (!nulls, longest.reduce_max());
+    }
+
+    /// Takes the cells of `other` that are present, which must be [`PACKED_LANES`] at most.
+    pub fn pack(&mut self, other: &Self) {
+        self.len = other.present.count_ones() as usize;
+        self.starts.fill(PAD as u32);
+        self.lengths.fill(0);
+        for (packed, lane) in lanes(other.present).enumerate() {
+            (
+                self.starts[packed % LANES],
+                self.lengths[packed % LANES],
+                self.heads[packed % LANES],
+            ) = (other.starts[lane], other.lengths[lane], other.heads[lane]);
+        }
+        (self.present, self.longest) = ((1 << self.len) - 1, other.longest);
+    }
+
+    /// The lanes that a kernel goes through: those in use, and more to fill its last vector.
+    #[inline(always)]
+    pub fn span(&self) -> usize {
+        self.len.next_multiple_of(8).min(LANES)
     }
 
     /// The lanes whose length satisfies `test`.

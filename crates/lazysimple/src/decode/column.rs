@@ -18,6 +18,7 @@ use crate::plan::{Leaf, Node, Shape};
 #[derive(Default)]
 pub(super) struct Scratch {
     pub group: Group,
+    pub packed: Group,
     pub digits: Digits,
     pub findings: Vec<Finding>,
 }

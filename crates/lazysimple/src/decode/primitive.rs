@@ -8,7 +8,7 @@ use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer};
 use arrow_schema::{DataType, TimeUnit};
 use fearless_simd::dispatch;
 
-use super::cells::{Block, Group, LANES, lanes};
+use super::cells::{Block, Finding, Group, LANES, PACKED_LANES, lanes};
 use super::column::{Scratch, Values, take_buffer};
 use super::kernels::number::{Digits, Whole};
 use super::kernels::{self, time};
@@ -36,7 +36,45 @@ struct Primitive<T> {
 
 impl<T: ArrowNativeType> Values for Primitive<T> {
     fn append(&mut self, block: &Block, scratch: &mut Scratch, column: usize) -> u64 {
-        let Scratch { group, digits, findings } = scratch;
+        let Scratch { group, packed, digits, findings } = scratch;
+        if group.len < LANES || group.present.count_ones() > PACKED_LANES {
+            let valid = self.parse(block, group, digits, findings, column);
+            self.values.extend_from_slice(&self.group[..group.len]);
+            return valid;
+        }
+        packed.pack(group);
+        let lost = self.parse(block, packed, digits, findings, column) ^ packed.present;
+        self.values.extend_from_slice(&[T::default(); LANES]);
+        let values = self.values.last_chunk_mut::<LANES>().expect("they were just added");
+        lanes(group.present).zip(&*self.group).for_each(|(lane, &value)| values[lane] = value);
+        let unpacked = |packed| lanes(group.present).nth(packed).unwrap_or(0);
+        lanes(lost).fold(group.present, |valid, packed| valid ^ 1 << unpacked(packed))
+    }
+
+    fn find_repeats(&self, repeats: Repeats) {
+        repeats.find(|index| (self.identity)(self.values[index]));
+    }
+
+    fn truncate(&mut self, len: usize) {
+        self.values.truncate(len);
+    }
+
+    fn finish(&mut self, node: &Node, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+        Ok((self.array)(take_buffer(&mut self.values), nulls, node.field.data_type()))
+    }
+}
+
+impl<T: ArrowNativeType> Primitive<T> {
+    /// Fills [`Self::group`], and gives the lanes that are not NULL.
+    #[inline(always)]
+    fn parse(
+        &mut self,
+        block: &Block,
+        group: &Group,
+        digits: &mut Digits,
+        findings: &mut Vec<Finding>,
+        column: usize,
+    ) -> u64 {
         let mut valid = 0;
         if self.rest > 0 {
             self.rest -= 1;
@@ -56,24 +94,9 @@ impl<T: ArrowNativeType> Values for Primitive<T> {
                 findings.extend(flaw.map(|flaw| group.finding(lane, column, flaw)));
             }
         }
-        self.values.extend_from_slice(&self.group[..group.len]);
         valid
     }
 
-    fn find_repeats(&self, repeats: Repeats) {
-        repeats.find(|index| (self.identity)(self.values[index]));
-    }
-
-    fn truncate(&mut self, len: usize) {
-        self.values.truncate(len);
-    }
-
-    fn finish(&mut self, node: &Node, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
-        Ok((self.array)(take_buffer(&mut self.values), nulls, node.field.data_type()))
-    }
-}
-
-impl<T: ArrowNativeType> Primitive<T> {
     fn new<A: ArrowPrimitiveType<Native = T>>(
         kernel: impl Fn(&mut Digits, &Block, &Group, &mut [T; LANES]) -> u64 + Send + 'static,
         parser: impl Fn(&[u8], &Options) -> Parsed<T> + Send + 'static,
@@ -191,19 +214,22 @@ fn decimals<A: ArrowPrimitiveType<Native: Whole>>(precision: u8, scale: u8) -> B
 }
 
 fn timestamps<A: ArrowTimestampType>(zoned: bool, options: &Options) -> Box<dyn Values> {
+    let (formats, layout) =
+        (&options.timestamp_formats, options.timestamp_formats.fixed_layout(options.is_hive()));
     let (has_kernel, offset) = match options.local_zone {
-        _ if !options.timestamp_formats.is_empty() => (false, None),
+        _ if !formats.is_empty() && layout.is_none() => (false, None),
         _ if !zoned => (true, None),
         Zone::Fixed(offset) => (true, Some(offset)),
         Zone::Region(_) => (false, None),
     };
     Primitive::new::<A>(
-        move |_, block, group, out| {
-            if !has_kernel {
+        move |_, block, group, out| match &layout {
+            _ if !has_kernel => {
                 out.fill(0);
-                return 0;
+                0
             }
-            time::timestamps(block, group, A::UNIT, offset, out)
+            Some(layout) => time::rearranged_timestamps(block, group, layout, A::UNIT, offset, out),
+            None => time::timestamps(block, group, A::UNIT, offset, out),
         },
         move |text, options| timestamp::parse(text, A::UNIT, zoned, options),
         itself,

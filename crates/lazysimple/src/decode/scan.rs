@@ -135,34 +135,42 @@ impl Tape {
         let end = data.len() - PAD;
         let (mut len, mut counts, mut high) = (1, [0; 2], u8x64::splat(simd, 0));
         let mut position = PAD;
-        let (line_ends, in_use) = line_ends.map_or(([0; 2], 0), |bytes| (bytes, !0));
+        // Looking for the separator thrice is the same as not looking for line ends.
+        let [first, second] = line_ends.unwrap_or([separator; 2]);
+        let escaped_is_end = line_ends.is_some_and(|ends| ends.contains(&separator));
+        let (vectors, rest) = data[PAD..end].as_chunks::<64>();
+        let filler = (0..).find(|byte| ![separator, first, second].contains(byte)).unwrap_or(0);
+        let mut last = [[filler; 64]];
+        last[0][..rest.len()].copy_from_slice(rest);
         make_room(&mut self.storage, 1)[0] = PAD as u32;
-        for stretch in text_vectors(data).chunks(STRETCH) {
+        for stretch in vectors.chunks(STRETCH).chain([&last[..]]) {
             let storage = make_room(&mut self.storage, len + (STRETCH + 1) * 64);
             let is_dense = DENSE * (position - PAD) < 64 * len;
+            let mut tallies = [u8x64::splat(simd, 0); 2];
             for bytes in stretch {
                 let bytes = u8x64::from_slice(simd, bytes);
-                let in_text = if position + 64 > end { (1 << (end - position)) - 1 } else { !0 };
-                let first = bytes.simd_eq(line_ends[0]).to_bitmask() & in_text & in_use;
-                let second = bytes.simd_eq(line_ends[1]).to_bitmask() & in_text & in_use;
-                let mut separators = bytes.simd_eq(separator).to_bitmask() & in_text;
-                if let Some(escaped) = escaped {
-                    separators &= !word(&escaped.0, position as u32 / 8);
+                let ends = [bytes.simd_eq(first), bytes.simd_eq(second)];
+                let separators = bytes.simd_eq(separator);
+                let mut bits = (separators | ends[0] | ends[1]).to_bitmask();
+                if let Some(escaped) = escaped.filter(|_| !escaped_is_end) {
+                    bits &= !(separators.to_bitmask() & word(&escaped.0, position as u32 / 8));
                 }
-                counts[0] += first.count_ones() as usize;
-                counts[1] += second.count_ones() as usize;
+                for (tally, is_end) in tallies.iter_mut().zip(ends) {
+                    *tally = is_end.select(*tally + 1, *tally);
+                }
                 high |= bytes;
-                let out = storage[len..].first_chunk_mut().unwrap();
-                let (bits, base) = (separators | first | second, position as u32 + 1);
+                let (out, base) = (storage[len..].first_chunk_mut().unwrap(), position as u32 + 1);
                 len += match is_dense && !has_compress(simd) {
                     true => write_many_positions(simd, bits, base, out),
                     false => write_positions(simd, bits, base, [out]),
                 };
                 position += 64;
             }
+            for (count, tally) in counts.iter_mut().zip(tallies) {
+                *count += tally.as_slice().iter().map(|&lane| usize::from(lane)).sum::<usize>();
+            }
         }
-        (self.len, self.line_ends) = (len, counts);
-        // Padding can make this false without need, which only costs a check.
+        (self.len, self.line_ends) = (len, line_ends.map_or([0; 2], |_| counts));
         self.is_ascii = high.simd_gt(127).to_bitmask() == 0;
     }
 }

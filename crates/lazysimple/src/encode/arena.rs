@@ -1,18 +1,32 @@
 //! Where a block's texts are kept, and how they are joined.
 
+use fearless_simd::{Level, dispatch};
+
+use crate::error::{Error, ErrorKind, Result};
 use crate::output::Buffer;
 
 /// Short texts are copied with one move of this size.
 const MOVE: usize = 32;
 
-/// A value's text in the arena.
-#[derive(Clone, Copy)]
+/// A value's text in the arena. Past 4 GiB it is wrong, and [`Arena::join`] then refuses.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Span {
-    pub start: usize,
-    pub len: usize,
+    pub start: u32,
+    pub len: u32,
 }
 
 impl Span {
+    #[inline(always)]
+    pub fn new(start: usize, len: usize) -> Self {
+        Self { start: start as u32, len: len as u32 }
+    }
+
+    /// The joined pieces between two of the bounds that [`Arena::join`] gave.
+    #[inline(always)]
+    pub fn between(start: u32, end: u32) -> Self {
+        Self { start, len: (end - start).saturating_sub(1) }
+    }
+
     /// The NULL marker is the first thing in the arena, and no other text starts there.
     #[inline(always)]
     pub fn is_null(self) -> bool {
@@ -24,6 +38,7 @@ impl Span {
 pub(super) struct Arena {
     pub buffer: Buffer,
     marker_length: usize,
+    bounds: Vec<u32>,
 }
 
 impl Arena {
@@ -35,16 +50,12 @@ impl Arena {
     }
 
     pub fn null(&self) -> Span {
-        Span { start: 0, len: self.marker_length }
+        Span::new(0, self.marker_length)
     }
 
     #[inline(always)]
     pub fn text(&self, span: Span) -> &[u8] {
-        &self.buffer.text()[span.start..][..span.len]
-    }
-
-    pub fn text_from(&self, start: usize) -> &[u8] {
-        &self.buffer.text()[start..]
+        &self.buffer.text()[span.start as usize..][..span.len as usize]
     }
 
     /// The span of what `write` appends.
@@ -52,77 +63,58 @@ impl Arena {
     pub fn append(&mut self, write: impl FnOnce(&mut Buffer)) -> Span {
         let start = self.buffer.len();
         write(&mut self.buffer);
-        Span { start, len: self.buffer.len() - start }
+        Span::new(start, self.buffer.len() - start)
     }
 
-    /// Lets `join` write `count` texts out of the `pieces`, each of which it may use once, with
-    /// one separator after it and `spare` more bytes for each text.
-    #[inline(always)]
-    pub fn join(
-        &mut self,
-        pieces: &[&[Span]],
-        count: usize,
-        spare: usize,
-        mut join: impl FnMut(&mut Joiner, usize) -> Span,
-    ) -> Vec<Span> {
-        let needed: usize =
-            pieces.iter().map(|spans| spans.iter().map(|span| span.len + 1).sum::<usize>()).sum();
-        // A move may read past the last piece.
-        self.buffer.extend(&[0; MOVE]);
-        let (source, target) = self.buffer.split(needed + count * spare + MOVE);
-        let mut joiner = Joiner { source, target, len: 0 };
-        let mut spans = Vec::with_capacity(count);
-        for index in 0..count {
-            spans.push(join(&mut joiner, index));
+    /// Appends the pieces, with each of the `separators` in turn after one. Gives where each
+    /// starts, and then where one more would.
+    pub fn join(&mut self, pieces: &[Span], separators: [u8; 2]) -> Result<&[u32]> {
+        let (needed, bits) = dispatch!(Level::new(), _ => {
+            let lengths = pieces.iter().map(|piece| u64::from(piece.len));
+            lengths.fold((pieces.len() as u64, 0), |(sum, bits), len| (sum + len, bits | len))
+        });
+        let end = u32::try_from(self.buffer.len() as u64 + needed)
+            .map_err(|_| Error::new(ErrorKind::Limit, "writing the row takes more than 4 GiB"))?;
+        if self.bounds.len() <= pieces.len() {
+            self.bounds.resize(pieces.len() + 1, 0);
         }
-        let end = joiner.position();
-        self.buffer.set_len(end);
-        spans
+        let bounds = &mut self.bounds[..=pieces.len()];
+        let (source, target) = self.buffer.split(needed as usize + MOVE);
+        dispatch!(Level::new(), _ => match bits {
+            ..16 => copy::<16>(pieces, separators, source, target, bounds),
+            _ => copy::<MOVE>(pieces, separators, source, target, bounds),
+        });
+        bounds[pieces.len()] = end;
+        self.buffer.set_len(end as usize);
+        Ok(bounds)
     }
 }
 
-pub(super) struct Joiner<'a> {
-    source: &'a [u8],
-    target: &'a mut [u8],
-    len: usize,
-}
-
-impl Joiner<'_> {
-    #[inline(always)]
-    pub fn position(&self) -> usize {
-        self.source.len() + self.len
-    }
-
-    /// Appends a piece and a separator.
-    #[inline(always)]
-    pub fn push(&mut self, Span { start, len }: Span, separator: u8) {
-        if len < MOVE {
-            let target = &mut self.target[self.len..self.len + MOVE];
-            target.copy_from_slice(&self.source[start..start + MOVE]);
-            target[len] = separator;
-        } else {
-            self.target[self.len..self.len + len].copy_from_slice(&self.source[start..start + len]);
-            self.target[self.len + len] = separator;
-        }
-        self.len += len + 1;
-    }
-
-    /// The span of what was pushed since `start`, without its last separator.
-    #[inline(always)]
-    pub fn since(&self, start: usize) -> Span {
-        Span { start, len: (self.position() - start).saturating_sub(1) }
-    }
-
-    /// Puts `ending`, if there is one, in place of the last separator.
-    #[inline(always)]
-    pub fn end_with(&mut self, ending: &[u8]) {
-        match ending {
-            [] => {}
-            [byte] => self.target[self.len - 1] = *byte,
-            _ => {
-                self.target[self.len - 1..][..ending.len()].copy_from_slice(ending);
-                self.len += ending.len() - 1;
+#[inline(always)]
+fn copy<const MOVE: usize>(
+    pieces: &[Span],
+    [mut this, next]: [u8; 2],
+    source: &[u8],
+    target: &mut [u8],
+    bounds: &mut [u32],
+) {
+    let (mut written, other) = (0u32, this ^ next);
+    for (piece, bound) in pieces.iter().zip(bounds) {
+        let (start, len, at) = (piece.start as usize, piece.len as usize, written as usize);
+        match (source.get(start..start + MOVE), target.get_mut(at..at + MOVE)) {
+            (Some(source), Some(target)) if len < MOVE => {
+                target.copy_from_slice(source);
+                target[len] = this;
             }
+            _ => copy_exactly(&source[start..start + len], this, &mut target[at..]),
         }
+        *bound = source.len() as u32 + written;
+        (written, this) = (written + piece.len + 1, this ^ other);
     }
+}
+
+#[cold]
+fn copy_exactly(piece: &[u8], separator: u8, target: &mut [u8]) {
+    target[..piece.len()].copy_from_slice(piece);
+    target[piece.len()] = separator;
 }

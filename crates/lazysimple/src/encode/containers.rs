@@ -7,7 +7,7 @@ use arrow_array::types::Int8Type;
 use arrow_array::{Array, ArrayRef, OffsetSizeTrait, UInt64Array};
 use arrow_schema::DataType;
 
-use super::arena::Span;
+use super::arena::{Arena, Span};
 use super::{Block, Finding};
 use crate::error::{Error, ErrorKind, Result};
 use crate::flaw::Flaw;
@@ -47,8 +47,13 @@ impl Items {
         children.slice(self.first, self.offsets[self.offsets.len() - 1] as usize)
     }
 
-    fn range(&self, index: usize) -> std::ops::Range<usize> {
-        self.offsets[index] as usize..self.offsets[index + 1] as usize
+    /// The text of each container, given the bounds of its joined items' `pieces`.
+    fn spans(&self, bounds: &[u32], pieces: usize) -> Vec<Span> {
+        let bound = |offset: i32| bounds[offset as usize * pieces];
+        self.offsets
+            .windows(2)
+            .map(|items| Span::between(bound(items[0]), bound(items[1])))
+            .collect()
     }
 
     fn owner(&self, child: usize) -> usize {
@@ -56,8 +61,8 @@ impl Items {
     }
 }
 
-const TILE_ROWS: usize = 4;
-const TILED_COLUMNS: usize = 32;
+/// About how many fields are put in the order of their rows at a time, so as to stay in the cache.
+const TILE_SPANS: usize = 1024;
 
 impl<'a> Block<'a> {
     fn separator(&self, level: usize) -> u8 {
@@ -79,9 +84,11 @@ impl<'a> Block<'a> {
             self.adopt(first_finding, |index| nulls.is_valid(index).then_some(index));
         }
         let rules = self.rules;
-        self.report(node, &spans, |span, text| {
-            if span.is_null() { None } else { rules.container_flaw(text, separators, place) }
-        });
+        if rules.clashes(separators, place) || self.any_as_long_as_null(&spans) {
+            self.report(node, &spans, |span, text| {
+                if span.is_null() { None } else { rules.container_flaw(text, separators, place) }
+            });
+        }
         spans
     }
 
@@ -116,13 +123,10 @@ impl<'a> Block<'a> {
         let (separator, first_finding) = (self.separator(level), self.findings.len());
         let children = self.encode(item, &items.slice(children), place.before(separator))?;
         self.adopt(first_finding, |child| Some(items.owner(child)));
-        let spans = self.arena.join(&[&children], array.len(), 0, |joiner, index| {
-            let start = joiner.position();
-            children[items.range(index)].iter().for_each(|&child| joiner.push(child, separator));
-            joiner.since(start)
-        });
+        let spans = items.spans(self.arena.join(&children, [separator; 2])?, 1);
         for (index, &text) in spans.iter().enumerate() {
-            if (text.len == 0) & !items.range(index).is_empty() && !self.rules.is_null(b"") {
+            let has_items = items.offsets[index] < items.offsets[index + 1];
+            if (text.len == 0) & has_items && !self.rules.is_null(b"") {
                 self.findings.push(Finding {
                     index,
                     node: Some(node),
@@ -173,14 +177,8 @@ impl<'a> Block<'a> {
         }));
         self.adopt(first_finding, |entry| Some(entries.owner(entry)));
 
-        let spans = self.arena.join(&[&keys, &values], array.len(), 0, |joiner, index| {
-            let start = joiner.position();
-            for entry in entries.range(index) {
-                joiner.push(keys[entry], within);
-                joiner.push(values[entry], between);
-            }
-            joiner.since(start)
-        });
+        let pairs: Vec<_> = keys.iter().zip(&values).map(|(&key, &value)| [key, value]).collect();
+        let spans = entries.spans(self.arena.join(pairs.as_flattened(), [within, between])?, 2);
         if between == within {
             self.report(node, &spans, |span, _| (span.len > 0).then_some(Flaw::HasSeparator));
             self.adopt(first_finding, |index| array.is_valid(index).then_some(index));
@@ -188,14 +186,14 @@ impl<'a> Block<'a> {
         Ok(self.finish(node, array, spans, first_finding, &[between, within], place))
     }
 
-    /// Joins the fields of rows or structs, and puts `ending` after each.
+    /// Joins the fields of rows or structs. One more separator follows each, or else `ending`.
     pub(super) fn fields(
         &mut self,
         nodes: &'a [Arc<Node>],
         arrays: &[ArrayRef],
         level: usize,
         place: Place,
-        ending: &[u8],
+        ending: Option<&[u8]>,
     ) -> Result<Vec<Span>> {
         let separator = self.separator(level);
         let mut columns = Vec::with_capacity(nodes.len());
@@ -207,27 +205,36 @@ impl<'a> Block<'a> {
                 if takes_rest { place } else { place.before(separator) },
             )?);
         }
-        let columns: Vec<_> = columns.iter().map(Vec::as_slice).collect();
-        // Taking one span from each of many columns would miss the cache every time.
-        let (rows, mut tile) = (arrays[0].len(), Vec::<[Span; TILE_ROWS]>::new());
-        let tiled = if columns.len() > TILED_COLUMNS { rows - rows % TILE_ROWS } else { 0 };
-        Ok(self.arena.join(&columns, rows, ending.len(), |joiner, index| {
-            let start = joiner.position();
-            if index < tiled {
-                if index % TILE_ROWS == 0 {
-                    tile.clear();
-                    tile.extend(
-                        columns.iter().map(|column| *column[index..].first_chunk().unwrap()),
-                    );
-                }
-                tile.iter().for_each(|spans| joiner.push(spans[index % TILE_ROWS], separator));
-            } else {
-                columns.iter().for_each(|column| joiner.push(column[index], separator));
+        let Some(ending) = ending else { return self.join_rows(&columns, separator) };
+        // The separator after each row makes room for one byte, and one more field for the others.
+        if let Some(filler) = ending.get(2..) {
+            columns.push(vec![self.arena.append(|out| out.extend(filler)); arrays[0].len()]);
+        }
+        let mut rows = self.join_rows(&columns, separator)?;
+        let text = self.arena.buffer.text_mut();
+        for row in &mut rows {
+            row.len -= ending.len() as u32 - 1;
+            match (ending, &mut text[(row.start + row.len) as usize..]) {
+                ([byte], room) => room[0] = *byte,
+                (_, room) => room[..ending.len()].copy_from_slice(ending),
             }
-            let span = joiner.since(start);
-            joiner.end_with(ending);
-            span
-        }))
+        }
+        Ok(rows)
+    }
+
+    fn join_rows(&mut self, columns: &[Vec<Span>], separator: u8) -> Result<Vec<Span>> {
+        let (width, count) = (columns.len(), columns[0].len());
+        let tile_rows = (TILE_SPANS / width).max(1).next_multiple_of(8);
+        let mut tile = vec![Span::default(); tile_rows.min(count) * width];
+        let mut rows = Vec::with_capacity(count);
+        for first in (0..count).step_by(tile_rows) {
+            let tile = &mut tile[..tile_rows.min(count - first) * width];
+            transpose(columns, first, tile);
+            let bounds = self.arena.join(tile, [separator; 2])?;
+            let starts = (0..tile.len()).step_by(width);
+            rows.extend(starts.map(|start| Span::between(bounds[start], bounds[start + width])));
+        }
+        Ok(rows)
     }
 
     pub(super) fn structure(
@@ -239,7 +246,7 @@ impl<'a> Block<'a> {
         place: Place,
     ) -> Result<Vec<Span>> {
         let first_finding = self.findings.len();
-        let spans = self.fields(fields, array.as_struct().columns(), level, place, &[])?;
+        let spans = self.fields(fields, array.as_struct().columns(), level, place, None)?;
         if let Shape::Struct { .. } = node.shape {
             return Ok(self.finish(
                 node,
@@ -283,18 +290,24 @@ impl<'a> Block<'a> {
         }
         let (mut tags, mut values) =
             (vec![self.arena.null(); array.len()], vec![self.arena.null(); array.len()]);
+        let print_tag = |arena: &mut Arena, tag: i8| {
+            arena.append(|out| out.print(|slot| integer::print(tag.into(), slot)))
+        };
+        let known: Vec<_> = (0..variants.len())
+            .map(|tag| {
+                let text = print_tag(&mut self.arena, tag as i8);
+                (text, self.rules.breakage(self.arena.text(text), place.before(separator)))
+            })
+            .collect();
         let mut rows_by_tag = vec![Vec::new(); variants.len()];
         for (index, choice) in choices.iter().enumerate() {
             let Some((tag, _)) = *choice else { continue };
-            tags[index] =
-                self.arena.append(|out| out.print(|slot| integer::print(tag.into(), slot)));
-            let flaw = match rows_by_tag.get_mut(tag as usize) {
-                Some(rows) => {
-                    rows.push(index);
-                    self.rules.breakage(self.arena.text(tags[index]), place.before(separator))
-                }
-                None => Some(Flaw::ReadsDifferently),
-            };
+            let flaw;
+            (tags[index], flaw) = known
+                .get(tag as usize)
+                .copied()
+                .unwrap_or_else(|| (print_tag(&mut self.arena, tag), Some(Flaw::ReadsDifferently)));
+            rows_by_tag.get_mut(tag as usize).into_iter().for_each(|rows| rows.push(index));
             self.findings.extend(flaw.map(|flaw| Finding {
                 index,
                 node: Some(node),
@@ -313,13 +326,31 @@ impl<'a> Block<'a> {
             self.adopt(earlier, |child| Some(rows[child]));
             rows.iter().zip(spans).for_each(|(&row, span)| values[row] = span);
         }
-        let spans = self.arena.join(&[&tags, &values], array.len(), 0, |joiner, index| {
-            let start = joiner.position();
-            joiner.push(tags[index], separator);
-            joiner.push(values[index], separator);
-            if tags[index].is_null() { tags[index] } else { joiner.since(start) }
-        });
+        let mut spans = self.join_rows(&[tags, values], separator)?;
+        for (span, _) in spans.iter_mut().zip(&choices).filter(|(_, choice)| choice.is_none()) {
+            *span = self.arena.null();
+        }
         Ok(self.finish(node, array, spans, first_finding, &[separator], place))
+    }
+}
+
+/// Fills `tile` with the rows from `first` on.
+fn transpose(columns: &[Vec<Span>], first: usize, tile: &mut [Span]) {
+    /// Copying this many columns at a time shares the cost of stepping through the rows.
+    const ABREAST: usize = 4;
+    let (width, rows) = (columns.len(), first..first + tile.len() / columns.len());
+    let (groups, rest) = columns.as_chunks::<ABREAST>();
+    for (index, group) in groups.iter().enumerate() {
+        let group = group.each_ref().map(|column| &column[rows.clone()]);
+        for row in 0..rows.len() {
+            tile[row * width + index * ABREAST..][..ABREAST]
+                .copy_from_slice(&group.map(|column| column[row]));
+        }
+    }
+    for (index, column) in (width - rest.len()..).zip(rest) {
+        tile.chunks_mut(width)
+            .zip(&column[rows.clone()])
+            .for_each(|(row, &span)| row[index] = span);
     }
 }
 

@@ -2,18 +2,22 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{Array, GenericStringArray, OffsetSizeTrait, downcast_integer_array};
+use arrow_array::{Array, downcast_integer_array};
+use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, TimeUnit};
+use fearless_simd::{Level, dispatch};
 
-use super::arena::Span;
+use super::arena::{Arena, Span};
 use super::containers::gather;
+use super::kernels;
 use super::{Block, Finding};
 use crate::error::Result;
 use crate::flaw::Flaw;
+use crate::options::Dialect;
 use crate::output::{Buffer, Place};
 use crate::plan::{Leaf, Node};
-use crate::value::digits::{ROOM, Slot};
-use crate::value::{Parsed, TextType, Zone, boolean, date, decimal, float, integer, timestamp};
+use crate::value::digits::Slot;
+use crate::value::{Parsed, Zone, boolean, date, decimal, float, timestamp};
 
 impl<'a> Block<'a> {
     pub(super) fn leaf(
@@ -39,16 +43,7 @@ impl<'a> Block<'a> {
                 return Ok(self.strings(node, text_type, array.as_string::<i64>(), place));
             }
             (Leaf::Text(text_type), _) => {
-                let views = array.as_string_view();
-                let spans =
-                    self.each(array, |index, out| out.extend(views.value(index).as_bytes()));
-                return Ok(self.mend_strings(
-                    node,
-                    text_type,
-                    spans,
-                    |index| views.value(index),
-                    place,
-                ));
+                return Ok(self.string_views(node, text_type, array.as_string_view(), place));
             }
             (Leaf::Binary, DataType::Binary) => {
                 return Ok(self.binary(node, array.as_binary::<i32>(), place));
@@ -75,7 +70,11 @@ impl<'a> Block<'a> {
 
     /// Lets `write` append each value that is not NULL.
     #[inline(always)]
-    fn each(&mut self, array: &dyn Array, mut write: impl FnMut(usize, &mut Buffer)) -> Vec<Span> {
+    pub(super) fn each(
+        &mut self,
+        array: &dyn Array,
+        mut write: impl FnMut(usize, &mut Buffer),
+    ) -> Vec<Span> {
         let mut spans = vec![self.arena.null(); array.len()];
         for_each_valid(
             array,
@@ -85,27 +84,22 @@ impl<'a> Block<'a> {
         spans
     }
 
-    /// As [`Self::each`], with the room for all made at once.
+    /// Lets `print` append all the values that are not NULL.
     #[inline(always)]
     fn print<T: Copy>(
         &mut self,
         array: &dyn Array,
         values: &[T],
-        printer: impl Fn(T, &mut Slot) -> usize,
+        print: impl FnOnce(&mut Arena, &[T]) -> Vec<Span>,
     ) -> Vec<Span> {
+        let indices = array.nulls().map(valid_indices).unwrap_or_default();
+        let gathered: Vec<_> = indices.iter().map(move |&index| values[index]).collect();
+        let printed = print(&mut self.arena, array.nulls().map_or(values, |_| &gathered));
+        if array.nulls().is_none() {
+            return printed;
+        }
         let mut spans = vec![self.arena.null(); values.len()];
-        let (text, room) = self.arena.buffer.split(ROOM * values.len());
-        let (first, mut written) = (text.len(), 0);
-        for_each_valid(
-            array,
-            #[inline(always)]
-            |index| {
-                let len = printer(values[index], room[written..].first_chunk_mut().unwrap());
-                spans[index] = Span { start: first + written, len };
-                written += len;
-            },
-        );
-        self.arena.buffer.set_len(first + written);
+        indices.into_iter().zip(printed).for_each(|(index, span)| spans[index] = span);
         spans
     }
 
@@ -118,7 +112,8 @@ impl<'a> Block<'a> {
         is_sure: impl Fn(T) -> bool,
         reads_back: impl Fn(T, &[u8]) -> bool,
     ) {
-        if values.iter().fold(true, |all, &value| all & is_sure(value)) {
+        if dispatch!(Level::new(), _ => values.iter().fold(true, |all, &value| all & is_sure(value)))
+        {
             return;
         }
         for (index, (&value, &text)) in values.iter().zip(spans).enumerate() {
@@ -133,7 +128,6 @@ impl<'a> Block<'a> {
         }
     }
 
-    #[allow(clippy::redundant_closure, reason = "only a closure can be forced inline")]
     fn scalars(&mut self, node: &'a Node, leaf: Leaf, array: &dyn Array) -> Vec<Span> {
         let dialect = self.rules.options.dialect;
         match (leaf, array.data_type()) {
@@ -144,13 +138,16 @@ impl<'a> Block<'a> {
                 })
             }
             (Leaf::Float, DataType::Float32) => {
-                self.print(array, array.as_primitive::<Float32Type>().values(), |value, slot| {
-                    float::print(value, dialect, slot)
-                })
+                let values = array.as_primitive::<Float32Type>().values();
+                self.print(array, values, |arena, values| floats(arena, values, dialect))
             }
             (Leaf::Float, _) => {
-                self.print(array, array.as_primitive::<Float64Type>().values(), |value, slot| {
-                    float::print(value, dialect, slot)
+                self.print(array, array.as_primitive::<Float64Type>().values(), |arena, values| {
+                    let short =
+                        |value| float::millionths(value).filter(|_| dialect == Dialect::Hive);
+                    kernels::numbers(values, short)
+                        .and_then(|numbers| kernels::numerals::<true>(arena, &numbers, 6))
+                        .unwrap_or_else(|| floats(arena, values, dialect))
                 })
             }
             (Leaf::Decimal { precision, scale }, DataType::Decimal32(..)) => {
@@ -164,12 +161,10 @@ impl<'a> Block<'a> {
             }
             (Leaf::Date, _) => {
                 let days = array.as_primitive::<Date32Type>().values();
-                let spans = self.print(
-                    array,
-                    days,
-                    #[inline(always)]
-                    |days, slot| date::print(days, slot),
-                );
+                let spans = self.print(array, days, |arena, days| {
+                    kernels::dates(arena, days)
+                        .unwrap_or_else(|| one_by_one(arena, days, date::print))
+                });
                 self.verify(
                     node,
                     days,
@@ -192,10 +187,24 @@ impl<'a> Block<'a> {
                 }
             },
             _ => downcast_integer_array! {
-                array => self.print(array, array.values(), #[inline(always)] |value, slot| integer::print(value.into(), slot)),
+                array => self.numerals(array, array.values(), 0),
                 other => unreachable!("the plan does not take {other} for an integer")
             },
         }
+    }
+
+    fn numerals<T: Copy + Into<i128>>(
+        &mut self,
+        array: &dyn Array,
+        values: &[T],
+        scale: u8,
+    ) -> Vec<Span> {
+        self.print(array, values, |arena, values| {
+            let print = |value: T, slot: &mut Slot| decimal::print(value.into(), scale, slot);
+            kernels::numbers(values, |value| value.into().try_into().ok())
+                .and_then(|numbers| kernels::numerals::<false>(arena, &numbers, scale.into()))
+                .unwrap_or_else(|| one_by_one(arena, values, print))
+        })
     }
 
     fn decimals<T: ArrowPrimitiveType<Native: Into<i128>>>(
@@ -205,13 +214,9 @@ impl<'a> Block<'a> {
         precision: u8,
         scale: u8,
     ) -> Vec<Span> {
-        let (values, limit) = (array.as_primitive::<T>().values(), 10u128.pow(precision.into()));
-        let spans = self.print(
-            array,
-            values,
-            #[inline(always)]
-            |value, slot| decimal::print(value.into(), scale, slot),
-        );
+        let (values, limit) =
+            (array.as_primitive::<T>().values(), decimal::POWERS[usize::from(precision)]);
+        let spans = self.numerals(array, values, scale);
         // Arrow does not hold values to their precision.
         self.verify(
             node,
@@ -240,21 +245,21 @@ impl<'a> Block<'a> {
                 out.extend(options.local_zone_name.as_bytes());
             })
         } else {
-            self.print(
-                array,
-                values,
-                #[inline(always)]
-                |value, slot| timestamp::print(instant(value), None, slot),
-            )
+            self.print(array, values, |arena, times| {
+                let print = |time, slot: &mut Slot| timestamp::print(instant(time), None, slot);
+                kernels::timestamps(arena, times, T::UNIT)
+                    .unwrap_or_else(|| one_by_one(arena, times, print))
+            })
         };
         // A pattern may match the text in another way, and a region has times that occur twice.
         let is_simple = options.timestamp_formats.is_empty()
             && (!zoned || matches!(options.local_zone, Zone::Fixed(_)));
+        let ordinary = timestamp::ordinary(T::UNIT);
         self.verify(
             node,
             values,
             &spans,
-            |value| is_simple & timestamp::ORDINARY.contains(&instant(value).seconds),
+            |value| is_simple & ordinary.contains(&value),
             |value, text| timestamp::parse(text, T::UNIT, zoned, options) == Parsed::clean(value),
         );
         spans
@@ -280,72 +285,34 @@ impl<'a> Block<'a> {
         }));
         spans
     }
+}
 
-    /// Copies all the strings at once.
-    fn strings<O: OffsetSizeTrait>(
-        &mut self,
-        node: &'a Node,
-        text_type: TextType,
-        array: &GenericStringArray<O>,
-        place: Place,
-    ) -> Vec<Span> {
-        let offsets = array.value_offsets();
-        let (first, end) = (offsets[0].as_usize(), offsets[array.len()].as_usize());
-        let copy = self.arena.append(|out| out.extend(&array.value_data()[first..end]));
-        let span = |index: usize| Span {
-            start: copy.start + offsets[index].as_usize() - first,
-            len: (offsets[index + 1] - offsets[index]).as_usize(),
-        };
-        let mut spans = vec![self.arena.null(); array.len()];
-        for_each_valid(
-            array,
-            #[inline(always)]
-            |index| spans[index] = span(index),
-        );
-        self.mend_strings(node, text_type, spans, |index| array.value(index), place)
-    }
+#[inline(always)]
+fn one_by_one<T: Copy>(
+    arena: &mut Arena,
+    values: &[T],
+    printer: impl Fn(T, &mut Slot) -> usize,
+) -> Vec<Span> {
+    values.iter().map(|&value| arena.append(|out| out.print(|slot| printer(value, slot)))).collect()
+}
 
-    /// Given strings that were just copied as they are, writes those again that need more.
-    fn mend_strings<'v>(
-        &mut self,
-        node: &'a Node,
-        text_type: TextType,
-        mut spans: Vec<Span>,
-        value: impl Fn(usize) -> &'v str,
-        place: Place,
-    ) -> Vec<Span> {
-        let Some(first) = spans.iter().find(|span| !span.is_null()) else { return spans };
-        let (rules, suspects) = (self.rules, self.rules.suspects(Some(place)));
-        let any_suspect = suspects.any(self.arena.text_from(first.start));
-        let marker = &rules.options.null;
-        let may_be_marker = marker
-            .first()
-            .is_none_or(|&byte| memchr::memchr(byte, self.arena.text_from(first.start)).is_some());
-        if !any_suspect && !may_be_marker && text_type == TextType::String {
-            return spans;
+/// Reading a text that has only just been written stalls, so several are made before any is read.
+fn floats<T: float::Float>(arena: &mut Arena, values: &[T], dialect: Dialect) -> Vec<Span> {
+    const ABREAST: usize = 16;
+    let (mut buffers, mut spans) =
+        ([(); ABREAST].map(|()| zmij::Buffer::new()), Vec::with_capacity(values.len()));
+    for values in values.chunks(ABREAST) {
+        let mut texts = [""; ABREAST];
+        for ((text, buffer), &value) in texts.iter_mut().zip(&mut buffers).zip(values) {
+            *text = buffer.format(value);
         }
-        for (index, span) in spans.iter_mut().enumerate().filter(|(_, span)| !span.is_null()) {
-            let text = self.arena.text(*span);
-            let fits = match text_type {
-                TextType::String => true,
-                TextType::Varchar(length) => text.len() <= length,
-                TextType::Char(length) => text.len() == length && text.is_ascii(),
-            };
-            if !fits || rules.is_null(text) || (any_suspect && suspects.any(text)) {
-                let (original, mut flaws) = (*span, Vec::new());
-                *span = self.arena.append(|out| {
-                    rules.write_string(value(index), text_type, place, out, |flaw| flaws.push(flaw))
-                });
-                self.findings.extend(flaws.into_iter().map(|flaw| Finding {
-                    index,
-                    node: Some(node),
-                    flaw,
-                    text: original,
-                }));
-            }
+        for (&value, text) in values.iter().zip(texts) {
+            spans.push(
+                arena.append(|out| out.print(|slot| float::restyle(value, text, dialect, slot))),
+            );
         }
-        spans
     }
+    spans
 }
 
 #[inline(always)]
@@ -359,4 +326,15 @@ fn for_each_valid(array: &dyn Array, mut visit: impl FnMut(usize)) {
             visit(index);
         }
     }
+}
+
+fn valid_indices(nulls: &NullBuffer) -> Vec<usize> {
+    let (mut indices, mut count) = (vec![0; nulls.len() - nulls.null_count()], 0);
+    for (word, mut bits) in nulls.inner().bit_chunks().iter_padded().enumerate() {
+        for index in &mut indices[count..][..bits.count_ones() as usize] {
+            *index = 64 * word + bits.trailing_zeros() as usize;
+            (bits, count) = (bits & (bits - 1), count + 1);
+        }
+    }
+    indices
 }

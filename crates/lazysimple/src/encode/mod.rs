@@ -5,7 +5,9 @@
 
 mod arena;
 mod containers;
+mod kernels;
 mod leaves;
+mod strings;
 
 use std::sync::Arc;
 
@@ -100,7 +102,7 @@ impl Encoder {
                 }
             };
             let block = batch.slice(done, rows.min(batch.num_rows() - done));
-            self.encode_block(&block, rows_before + done as u64, out, losses)?;
+            self.encode_halving(&block, rows_before + done as u64, out, losses)?;
             done += block.num_rows();
         }
         Ok(())
@@ -145,6 +147,26 @@ impl Encoder {
         }
     }
 
+    /// Rows far longer than those before them may not fit the arena together.
+    fn encode_halving(
+        &mut self,
+        batch: &RecordBatch,
+        rows_before: u64,
+        out: &mut Vec<u8>,
+        losses: &mut Losses,
+    ) -> Result<()> {
+        let half = batch.num_rows() / 2;
+        match self.encode_block(batch, rows_before, out, losses) {
+            Err(error) if error.kind() == ErrorKind::Limit && half > 0 => {
+                self.encode_halving(&batch.slice(0, half), rows_before, out, losses)?;
+                let rest = batch.slice(half, batch.num_rows() - half);
+                self.encode_halving(&rest, rows_before + half as u64, out, losses)
+            }
+            Err(error) if error.kind() == ErrorKind::Limit => Err(error.at_row(rows_before + 1)),
+            result => result,
+        }
+    }
+
     fn encode_block(
         &mut self,
         batch: &RecordBatch,
@@ -157,21 +179,23 @@ impl Encoder {
         let (arena, keys) = (std::mem::take(&mut self.arena), std::mem::take(&mut self.keys));
         let mut block = Block { rules: &self.rules, arena, keys, findings: Vec::new() };
         let line_end = output::line_end(options);
-        let rows = block.fields(&self.columns, batch.columns(), 0, Place::default(), line_end)?;
+        let rows =
+            block.fields(&self.columns, batch.columns(), 0, Place::default(), Some(line_end))?;
         let mut findings = block.findings;
         (self.arena, self.keys) = (block.arena, block.keys);
 
         let (arena, separator) = (&self.arena, options.delimiters[0]);
         let separator_ends_rows = self.rules.ends_rows(separator);
-        for (index, &text) in rows.iter().enumerate() {
-            let line = arena.text(Span { len: text.len + line_end.len(), ..text });
+        let text = &arena.buffer.text()[rows[0].start as usize..];
+        let may_have_flaws = separator_ends_rows || output::row_flaw(text, options).is_some();
+        for (index, &text) in rows.iter().enumerate().take_while(|_| may_have_flaws) {
+            let line = arena.text(Span { len: text.len + line_end.len() as u32, ..text });
             let flaw = output::row_flaw(line, options).or_else(|| {
                 (separator_ends_rows && arena.text(text).contains(&separator))
                     .then_some(Flaw::HasLineEnd)
             });
             findings.extend(flaw.map(|flaw| Finding { index, node: None, flaw, text }));
         }
-        let text = arena.text_from(rows[0].start);
         let recoded = options.recoding.changes(text).then(|| {
             let mut recoded = Vec::with_capacity(text.len());
             let is_one_text =
@@ -245,6 +269,12 @@ impl<'a> Block<'a> {
             self.report(node, &spans, |span, _| span.is_null().then_some(flaw));
         }
         Ok(spans)
+    }
+
+    /// Whether a value that is not NULL has the length of the NULL marker.
+    fn any_as_long_as_null(&self, spans: &[Span]) -> bool {
+        let length = self.arena.null().len;
+        spans.iter().fold(false, |any, span| any | ((span.len == length) & !span.is_null()))
     }
 
     /// Records what `flaw` finds in each span and its text.

@@ -17,6 +17,10 @@ impl Buffer {
         &self.storage[..self.len]
     }
 
+    pub fn text_mut(&mut self) -> &mut [u8] {
+        &mut self.storage[..self.len]
+    }
+
     /// Shortens the text, or takes in what was written to its room.
     #[inline(always)]
     pub fn set_len(&mut self, len: usize) {

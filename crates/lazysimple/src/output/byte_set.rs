@@ -1,6 +1,8 @@
 //! Sets of bytes, and a quick test that text has none of them.
 
-use fearless_simd::{Level, dispatch, prelude::*, u8x16};
+use fearless_simd::{Level, dispatch, prelude::*, u8x16, u8x32};
+
+use super::Buffer;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct ByteSet([u64; 4]);
@@ -49,6 +51,33 @@ impl Suspects {
         // Flipping the high bit puts the bytes above 127 just below the control characters.
         let (limit, flip) = if set.0[2] | set.0[3] != 0 { (0xa0, 0x80) } else { (0x20, 0) };
         Self { printable, has_printable, limit, flip }
+    }
+
+    /// Appends `text`, and says whether it may have a member.
+    #[inline(always)]
+    pub fn copy(&self, text: &[u8], out: &mut Buffer) -> bool {
+        if text.len() < 64 || self.has_printable {
+            out.extend(text);
+            return self.any(text);
+        }
+        let (end, target) = (out.len() + text.len(), &mut out.split(text.len()).1[..text.len()]);
+        let found = dispatch!(Level::new(), simd => self.copy_with(simd, text, target));
+        out.set_len(end);
+        found
+    }
+
+    /// The last piece overlaps the one before it.
+    #[inline(always)]
+    fn copy_with<S: Simd>(&self, simd: S, text: &[u8], target: &mut [u8]) -> bool {
+        let mut least = u8x32::splat(simd, u8::MAX);
+        for at in (0..text.len()).step_by(64) {
+            let at = at.min(text.len() - 64);
+            let piece = &text[at..at + 64];
+            target[at..at + 64].copy_from_slice(piece);
+            least = least.min(u8x32::from_slice(simd, &piece[..32]) ^ self.flip);
+            least = least.min(u8x32::from_slice(simd, &piece[32..]) ^ self.flip);
+        }
+        least.simd_lt(self.limit).any_true()
     }
 
     /// Whether `text` may have a member.

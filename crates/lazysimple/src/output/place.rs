@@ -29,8 +29,8 @@ pub(crate) struct Rules {
     line_ends: ByteSet,
     /// The escape character and every available separator, used by the schema or not.
     reserved: ByteSet,
-    /// By byte: whether a string has an escape before it, and what then follows.
-    escaped: Option<Arc<[[u8; 2]; 256]>>,
+    /// By byte: the one or two that a string has for it, and then how many.
+    escaped: Option<Arc<[[u8; 4]; 256]>>,
     /// Whether escapes protect a string from every separator and line end.
     escapes_all: bool,
     /// Whether numbers, dates and booleans read back wherever they stand.
@@ -58,11 +58,12 @@ impl Rules {
         let could_be_null = !options.null.is_empty() && options.null.iter().all(in_scalars);
         let scalars_are_safe = !could_be_null && !chosen.any(|byte| in_scalars(&byte));
         let escapes_line_ends = !options.is_hive() || options.escapes_line_ends;
-        let escaped = options.escape.map(|_| {
+        let escaped = options.escape.map(|escape| {
             Arc::new(std::array::from_fn(|byte| match byte as u8 {
-                b'\n' if escapes_line_ends => [1, b'n'],
-                b'\r' if escapes_line_ends => [1, b'r'],
-                byte => [reserved.contains(byte).into(), byte],
+                b'\n' if escapes_line_ends => [escape, b'n', 2, 0],
+                b'\r' if escapes_line_ends => [escape, b'r', 2, 0],
+                byte if reserved.contains(byte) => [escape, byte, 2, 0],
+                byte => [byte, 0, 1, 0],
             }))
         });
         let escapes_all = escapes_line_ends
@@ -90,14 +91,18 @@ impl Rules {
         self.options.is_null(text)
     }
 
-    /// Why a container's text would not read back, although its children's would. Its own
-    /// `separators` may be those of the containers around it.
+    /// Whether a container's own `separators` also mean something at its `place`.
+    #[inline(always)]
+    pub fn clashes(&self, separators: &[u8], place: Place) -> bool {
+        separators.iter().any(|&byte| {
+            place.0.contains(byte) || self.ends_rows(byte) || self.options.escape == Some(byte)
+        })
+    }
+
+    /// Why a container's text would not read back, although its children's would.
     #[inline(always)]
     pub fn container_flaw(&self, text: &[u8], separators: &[u8], place: Place) -> Option<Flaw> {
-        let clashes = |&byte: &u8| {
-            place.0.contains(byte) || self.ends_rows(byte) || self.options.escape == Some(byte)
-        };
-        if separators.iter().any(clashes) {
+        if self.clashes(separators, place) {
             self.flaw(text, place)
         } else {
             self.is_null(text).then_some(Flaw::LooksNull)
@@ -140,38 +145,40 @@ impl Rules {
             report(Flaw::TooLong);
         }
         let padding = match text_type {
-            TextType::Char(length) => length - value.chars().count(),
+            TextType::Char(length) => length - text::characters(value.as_bytes()),
             _ => 0,
         };
-        let bytes = || value.bytes().chain(std::iter::repeat_n(b' ', padding));
         let start = out.len();
         let (Some(escape), Some(escaped)) = (self.options.escape, &self.escaped) else {
             out.extend(value.as_bytes());
-            (0..padding).for_each(|_| out.push(b' '));
+            out.split(padding).1[..padding].fill(b' ');
+            out.set_len(out.len() + padding);
             return self.flaw(&out.text()[start..], place).into_iter().for_each(report);
         };
-        let is_strict = !self.options.is_hive();
-        // `LazyUtils.writeEscaped`, with one more byte escaped at `extra`.
-        let write = |out: &mut Buffer, extra: Option<usize>| {
-            out.set_len(start);
-            let room = out.split(2 * (value.len() + padding) + 1).1;
-            let length = bytes().enumerate().fold(0, |length, (index, byte)| {
-                let [is_escaped, written] = escaped[usize::from(byte)];
-                let is_escaped = usize::from(is_escaped != 0 || extra == Some(index));
-                (room[length], room[length + is_escaped]) = (escape, written);
-                length + 1 + is_escaped
+        let padded = (padding > 0).then(|| value.to_owned() + &" ".repeat(padding));
+        let (bytes, is_strict) =
+            (padded.as_deref().unwrap_or(value).as_bytes(), !self.options.is_hive());
+        // `LazyUtils.writeEscaped`.
+        let write = |out: &mut Buffer, bytes: &[u8]| {
+            let room = out.split(2 * bytes.len()).1;
+            let length = bytes.iter().fold(0, |length, &byte| {
+                let [first, second, step, _] = escaped[usize::from(byte)];
+                room[length..length + 2].copy_from_slice(&[first, second]);
+                length + usize::from(step)
             });
-            out.set_len(start + length);
+            out.set_len(out.len() + length);
         };
-        write(out, None);
-        if is_strict && self.is_null(&out.text()[start..]) {
+        write(out, bytes);
+        let is_plain = |byte: &u8| !b"nr\n\r".contains(byte) && !self.reserved.contains(*byte);
+        if is_strict
+            && self.is_null(&out.text()[start..])
+            && let Some(plain) = bytes.iter().position(is_plain)
+        {
             // A needless escape changes the text but not the value.
-            write(
-                out,
-                bytes().position(|byte| {
-                    !matches!(byte, b'n' | b'r' | b'\n' | b'\r') && !self.reserved.contains(byte)
-                }),
-            );
+            out.set_len(start);
+            write(out, &bytes[..plain]);
+            out.push(escape);
+            write(out, &bytes[plain..]);
         }
         let written = &out.text()[start..];
         if self.escapes_all && !place.0.contains(escape) {
@@ -180,7 +187,7 @@ impl Rules {
         let reads_differently = || {
             let mut read = Vec::new();
             text::unescape(written, escape, &mut read);
-            !read.into_iter().eq(bytes())
+            read != bytes
         };
         // An escaped `n` or `r` stands for a line end.
         let has_letters = self.reserved.contains(b'n') || self.reserved.contains(b'r');

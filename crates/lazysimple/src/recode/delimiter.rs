@@ -8,7 +8,11 @@ use super::{FIELD_MARK, INVALID};
 pub(super) fn mark_fields(text: &mut Vec<u8>, start: usize, delimiter: &[u8]) {
     let end = text.len();
     text.resize(end + 32 + delimiter.len(), INVALID);
-    let length = dispatch!(Level::new(), simd => mark_with(simd, &mut text[start..], end - start, delimiter));
+    let length = dispatch!(Level::new(), simd => match *delimiter {
+        // With the length known, the loops over it go.
+        [first, second] => mark_with(simd, &mut text[start..], end - start, &[first, second]),
+        _ => mark_with(simd, &mut text[start..], end - start, delimiter),
+    });
     text.truncate(start + length);
 }
 

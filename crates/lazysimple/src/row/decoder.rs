@@ -99,11 +99,14 @@ impl<R: Read> Decoder<R> {
             chunk.locate(error, position)
         };
         self.allowed.clear();
-        let value = de::read(record, options, Some(file), &mut self.allowed).map_err(locate)?;
-        if !self.allowed.is_empty() {
+        let result = de::read(record, options, Some(file), &mut self.allowed);
+        if result.is_ok() && !self.allowed.is_empty() {
             super::count(&mut self.allowed, &mut self.losses, locate);
         }
-        Ok(Some(value))
+        match result {
+            Ok(value) => Ok(Some(value)),
+            Err(error) => Err(locate(error)),
+        }
     }
 
     /// The records that are left, as an iterator.

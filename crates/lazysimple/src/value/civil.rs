@@ -6,6 +6,8 @@ use super::scanner::Scanner;
 pub(crate) const SECONDS_PER_DAY: i64 = 86_400;
 pub(crate) const NANOS_PER_SECOND: i64 = 1_000_000_000;
 pub(crate) const DAYS_PER_400_YEARS: i64 = 146_097;
+/// Its first day, in days since 1970.
+pub(crate) const MARCH_OF_YEAR_0: i64 = -719_468;
 
 /// Java's limit.
 const MAX_YEAR: i64 = 999_999_999;
@@ -41,21 +43,10 @@ impl Date {
 
     #[inline(always)]
     pub fn from_days(days: i64) -> Self {
-        // Years that start in March end with the leap day, and their months repeat in fives.
-        let since_march = days + 719_468;
-        let day_of_era = since_march.rem_euclid(DAYS_PER_400_YEARS) as u32;
-        let (century, day_of_century) =
-            ((4 * day_of_era + 3) / 146_097, (4 * day_of_era + 3) % 146_097 / 4);
-        let (year, day_of_year) =
-            ((4 * day_of_century + 3) / 1461, (4 * day_of_century + 3) % 1461 / 4);
-        let (month, day) = ((5 * day_of_year + 2) / 153, (5 * day_of_year + 2) % 153 / 5);
-        let next_year = u32::from(month >= 10);
-        Self {
-            year: since_march.div_euclid(DAYS_PER_400_YEARS) * 400
-                + i64::from(100 * century + year + next_year),
-            month: (month + 3 - 12 * next_year).into(),
-            day: (day + 1).into(),
-        }
+        let since_march = days - MARCH_OF_YEAR_0;
+        let [year, month, day] =
+            date_after_march(since_march.rem_euclid(DAYS_PER_400_YEARS) as u32).map(i64::from);
+        Self { year: since_march.div_euclid(DAYS_PER_400_YEARS) * 400 + year, month, day }
     }
 
     /// Prints `yyyy-MM-dd`, with a sign before a year below 0 or above 9999, and gives the length.
@@ -106,7 +97,19 @@ pub(super) fn scan_year(scanner: &mut Scanner) -> Option<i64> {
     }
 }
 
-// These two have no branches or tables, so that the vector kernels can use them.
+// These three have no branches or tables, so that the vector kernels can use them.
+
+/// The year, month and day that come `days` after [`MARCH_OF_YEAR_0`]. Years that start in March
+/// end with the leap day, and their months repeat in fives.
+#[inline(always)]
+pub(crate) fn date_after_march(days: u32) -> [u32; 3] {
+    let (century, day_of_century) = ((4 * days + 3) / 146_097, (4 * days + 3) % 146_097 / 4);
+    let (year, day_of_year) =
+        ((4 * day_of_century + 3) / 1461, (4 * day_of_century + 3) % 1461 / 4);
+    let (month, day) = ((5 * day_of_year + 2) / 153, (5 * day_of_year + 2) % 153 / 5);
+    let next_year = u32::from(month >= 10);
+    [100 * century + year + next_year, month + 3 - 12 * next_year, day + 1]
+}
 
 #[inline(always)]
 pub(crate) fn month_length(year: u32, month: u32) -> u32 {

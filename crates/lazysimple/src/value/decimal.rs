@@ -1,16 +1,26 @@
 //! DECIMAL(p,s), after `FastHiveDecimalImpl.fastSetFromBytes`.
 
-use super::digits::{self, Slot};
+use super::digits::Slot;
 use super::number::Number;
 use super::{Parsed, trim, trim_by};
 use crate::flaw::Flaw;
 
 const MAX_DIGITS: i64 = 38;
 
+/// Ten to each power that 128 bits hold.
+pub(crate) const POWERS: [u128; 39] = {
+    let (mut powers, mut index) = ([1; 39], 1);
+    while index < powers.len() {
+        powers[index] = powers[index - 1] * 10;
+        index += 1;
+    }
+    powers
+};
+
 /// The unscaled value.
 pub(crate) fn parse(text: &[u8], precision: u8, scale: u8, hive: bool) -> Parsed<i128> {
     let fit = |number: &Number, magnitude: u128| {
-        (magnitude < 10u128.pow(precision.into())).then(|| number.signed(magnitude)).flatten()
+        (magnitude < POWERS[usize::from(precision)]).then(|| number.signed(magnitude)).flatten()
     };
     let as_hive =
         || lex_as_hive(text).and_then(|number| fit(&number, round_as_hive(&number, scale)?));
@@ -34,36 +44,18 @@ pub(crate) fn parse(text: &[u8], precision: u8, scale: u8, hive: bool) -> Parsed
 }
 
 /// Prints exactly `scale` places.
-#[inline(always)]
 pub(crate) fn print(value: i128, scale: u8, out: &mut Slot) -> usize {
-    const UNITS: [u64; 9] =
-        [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
-    let (scale, sign) = (usize::from(scale), usize::from(value < 0));
-    out[0] = b'-';
-    let (Ok(magnitude), 1..=8) = (u64::try_from(value.unsigned_abs()), scale) else {
-        return print_wide(value, scale, out);
-    };
-    if magnitude < UNITS[8] && scale < 8 {
-        return sign + digits::print_with_point(magnitude, scale, &mut out[sign..]);
-    }
-    let point = sign + digits::print(magnitude / UNITS[scale], &mut out[sign..]);
+    let (mut buffer, scale, sign) =
+        (itoa::Buffer::new(), usize::from(scale), usize::from(value < 0));
+    let digits = buffer.format(value.unsigned_abs()).as_bytes();
+    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale));
+    let point = sign + whole.len().max(1);
+    out.fill(b'0');
+    out[0] = if value < 0 { b'-' } else { b'0' };
+    out[sign..][..whole.len()].copy_from_slice(whole);
     out[point] = b'.';
-    digits::print_fixed(magnitude % UNITS[scale], scale, &mut out[point + 1..]);
-    point + 1 + scale
-}
-
-fn print_wide(value: i128, scale: usize, out: &mut Slot) -> usize {
-    let (length, sign) = (super::integer::print(value, out), usize::from(value < 0));
-    if scale == 0 {
-        return length;
-    }
-    let zeros = (scale + 1).saturating_sub(length - sign);
-    out.copy_within(sign..length, sign + zeros);
-    out[sign..sign + zeros].fill(b'0');
-    let point = length + zeros - scale;
-    out.copy_within(point..point + scale, point + 1);
-    out[point] = b'.';
-    point + 1 + scale
+    out[point + 1 + scale - fraction.len()..][..fraction.len()].copy_from_slice(fraction);
+    point + scale + usize::from(scale > 0)
 }
 
 fn lex_as_hive(text: &[u8]) -> Option<Number<'_>> {
@@ -82,7 +74,7 @@ fn round_as_hive(number: &Number, scale: u8) -> Option<u128> {
     let whole_digits = number.whole.iter().skip_while(|&&digit| digit == b'0').count() as i64;
     let places = (MAX_DIGITS - whole_digits).min(number.fraction.len() as i64);
     let magnitude = number.shifted(places)?.rounded();
-    if places < 0 || (places == 0 && magnitude >= 10u128.pow(MAX_DIGITS as u32)) {
+    if places < 0 || (places == 0 && magnitude >= POWERS[MAX_DIGITS as usize]) {
         return None;
     }
     let places = places - number.exponent.unwrap_or(0);

@@ -7,6 +7,9 @@ pub(crate) const ROOM: usize = 64;
 
 pub(crate) type Slot = [u8; ROOM];
 
+/// The least number of more than eight digits.
+pub(crate) const EIGHT: u64 = 100_000_000;
+
 /// The eight digits of a number below 100,000,000 as bytes from 0 to 9, the first one lowest.
 /// Each step halves every group, dividing by a multiplication and a shift.
 #[inline(always)]
@@ -26,7 +29,6 @@ fn store(digits: u64, out: &mut [u8]) {
 /// Prints `number` with no leading zeros, and gives the length.
 #[inline(always)]
 pub(super) fn print(number: u64, out: &mut [u8]) -> usize {
-    const EIGHT: u64 = 100_000_000;
     let first = |number: u64, out: &mut [u8]| {
         let digits = spread(number);
         let zeros = (digits | 1 << 56).trailing_zeros() / 8;
@@ -47,25 +49,6 @@ pub(super) fn print(number: u64, out: &mut [u8]) -> usize {
     length + 8
 }
 
-/// Prints a number below 100,000,000 with a point before its last `places` digits, 1 to 7, and
-/// gives the length.
-#[inline(always)]
-pub(super) fn print_with_point(number: u64, places: usize, out: &mut [u8]) -> usize {
-    let digits = spread(number);
-    let zeros = (digits | 1 << (8 * (7 - places))).trailing_zeros() as usize / 8;
-    let point = 8 - places - zeros;
-    store(digits >> (8 * zeros), out);
-    out[point] = b'.';
-    store(digits >> (8 * (8 - places)), &mut out[point + 1..]);
-    point + 1 + places
-}
-
-/// Prints a number of `width` digits at most, 1 to 8, with zeros in front.
-#[inline(always)]
-pub(super) fn print_fixed(number: u64, width: usize, out: &mut [u8]) {
-    store(spread(number) >> (8 * (8 - width)), out);
-}
-
 /// Prints three numbers below 100 as `aa:bb:cc`, with `mark` for the colons.
 #[inline(always)]
 pub(super) fn print_pairs([first, second, third]: [i64; 3], mark: u8, out: &mut [u8]) {
@@ -79,8 +62,8 @@ pub(super) fn print_pairs([first, second, third]: [i64; 3], mark: u8, out: &mut 
 /// its end, but one at least.
 #[inline(always)]
 pub(super) fn print_nanos(nanos: u64, out: &mut [u8]) -> usize {
-    out[0] = b'0' + (nanos / 100_000_000) as u8;
-    let digits = spread(nanos % 100_000_000);
+    out[0] = b'0' + (nanos / EIGHT) as u8;
+    let digits = spread(nanos % EIGHT);
     store(digits, &mut out[1..]);
     9 - digits.leading_zeros() as usize / 8
 }

@@ -123,66 +123,79 @@ fn parse_hex<T: Float>(scanner: &mut Scanner) -> Option<(f64, bool)> {
     Some((kept as f64 * two_to(power / 2) * two_to(power - power / 2), false))
 }
 
+/// The value in millionths, if it is a whole number of them that Java prints with no exponent.
+/// No two decimals of up to 15 digits are the same double, so those are its shortest digits.
+#[inline(always)]
+pub(crate) fn millionths(value: f64) -> Option<i64> {
+    // Adding this rounds to a whole number, which the last bits then hold.
+    const OFFSET: f64 = (3u64 << 51) as f64;
+    let rounded = value * 1e6 + OFFSET;
+    let is_plain = (1e-3..1e7).contains(&value.abs()) | (value.to_bits() == 0);
+    (is_plain & ((rounded - OFFSET) / 1e6 == value))
+        .then_some(rounded.to_bits().wrapping_sub(OFFSET.to_bits()) as i64)
+}
+
 /// Prints the shortest digits that read back the same, in Java's layout or, for the flat dialect,
 /// JavaScript's.
 #[inline(always)]
 pub(crate) fn print<T: Float>(value: T, dialect: Dialect, out: &mut Slot) -> usize {
-    // Many doubles are decimals of a few places. No two of up to 15 digits are the same double, so
-    // one that divides back exactly is the shortest.
-    let (size, sign) = (value.into().abs(), usize::from(value.into() < 0.0));
-    let millionths = (size * 1e6 + 0.5) as i64;
-    if T::BITS == <f64 as Float>::BITS
-        && dialect == Dialect::Hive
-        && (1e-3..1e7).contains(&size)
-        && millionths as f64 / 1e6 == size
-    {
-        out[0] = b'-';
-        let point = sign + digits::print(millionths as u64 / 1_000_000, &mut out[sign..]);
-        out[point] = b'.';
-        return point
-            + 1
-            + digits::print_nanos(millionths as u64 % 1_000_000 * 1000, &mut out[point + 1..]);
-    }
-    print_shortest(value, dialect, out)
+    let is_java_double = T::BITS == <f64 as Float>::BITS && dialect == Dialect::Hive;
+    let Some(millionths) = millionths(value.into()).filter(|_| is_java_double) else {
+        return print_shortest(value, dialect, out);
+    };
+    let (size, sign) = (millionths.unsigned_abs(), usize::from(millionths < 0));
+    out[0] = b'-';
+    let point = sign + digits::print(size / 1_000_000, &mut out[sign..]);
+    out[point] = b'.';
+    point + 1 + digits::print_nanos(size % 1_000_000 * 1000, &mut out[point + 1..])
 }
 
 fn print_shortest<T: Float>(value: T, dialect: Dialect, out: &mut Slot) -> usize {
-    let (wide, mut buffer) = (value.into(), zmij::Buffer::new());
-    let text = match wide {
-        f64::INFINITY => "Infinity",
-        f64::NEG_INFINITY => "-Infinity",
-        _ if wide.is_nan() => "NaN",
-        // Here Java's layout is the library's.
-        _ if dialect == Dialect::Hive && (wide == 0.0 || (1e-3..1e7).contains(&wide.abs())) => {
-            buffer.format_finite(value)
+    restyle(value, zmij::Buffer::new().format(value), dialect, out)
+}
+
+/// As [`print`], given the `text` that zmij has for the value.
+#[inline(always)]
+pub(crate) fn restyle<T: Float>(value: T, text: &str, dialect: Dialect, out: &mut Slot) -> usize {
+    let (wide, size, bytes) = (value.into(), value.into().abs(), text.as_bytes());
+    // Two moves that overlap spare a call.
+    let mut put = |text: &[u8]| {
+        match (text.first_chunk::<16>(), text.last_chunk::<16>()) {
+            (Some(first), Some(last)) if text.len() <= 32 => {
+                out[..16].copy_from_slice(first);
+                out[text.len() - 16..text.len()].copy_from_slice(last);
+            }
+            _ => out[..text.len()].copy_from_slice(text),
         }
-        // Java prints two digits at least, and for the smallest numbers the second is not 0.
-        _ if dialect == Dialect::Hive
-            && wide.abs() < 1e-43
-            && !buffer.format_finite(value).contains('.') =>
-        {
-            return lay_out(&format!("{value:.1e}"), dialect, out);
-        }
-        _ => return lay_out(buffer.format_finite(value), dialect, out),
+        text.len()
     };
-    out[..text.len()].copy_from_slice(text.as_bytes());
-    text.len()
+    // Here Java's layout is the library's.
+    if dialect == Dialect::Hive && (size == 0.0) | ((size >= 1e-3) & (size < 1e7)) {
+        return put(bytes);
+    }
+    let has_point = bytes.get(1 + usize::from(wide < 0.0)) == Some(&b'.');
+    let [before, end @ ..] = *bytes.last_chunk().unwrap_or(&[0; 5]);
+    let is_mark = |byte| usize::from(byte == b'e');
+    let exponent_length = 4 * is_mark(before) + 3 * is_mark(end[0]) + 2 * is_mark(end[1]);
+    match dialect {
+        // And here it differs only in the `e`, and in having no plus.
+        Dialect::Hive if has_point & (exponent_length > 0) => {
+            let mark = put(bytes) - exponent_length - 1;
+            let kept = exponent_length - usize::from(size > 1.0);
+            out[mark] = b'E';
+            out[mark + 1..mark + 5]
+                .copy_from_slice(&(u32::from_le_bytes(end) >> (32 - 8 * kept)).to_le_bytes());
+            mark + 1 + kept
+        }
+        _ if wide.is_nan() => put(b"NaN"),
+        _ if wide.is_infinite() => put(&b"-Infinity"[usize::from(wide > 0.0)..]),
+        // Java prints two digits at least, and for the smallest numbers the second is not 0.
+        Dialect::Hive if size < 1e-43 => lay_out(&format!("{value:.1e}"), dialect, out),
+        _ => lay_out(text, dialect, out),
+    }
 }
 
 fn lay_out(text: &str, dialect: Dialect, out: &mut Slot) -> usize {
-    // With a point and an exponent, the library's text differs from Java's only at the `e`.
-    let (bytes, sign) = (text.as_bytes(), usize::from(text.starts_with('-')));
-    if dialect == Dialect::Hive
-        && bytes.get(sign + 1) == Some(&b'.')
-        && let Some(after) = bytes.iter().rev().take(5).position(|&byte| byte == b'e')
-    {
-        let mark = bytes.len() - 1 - after;
-        let plus = usize::from(bytes[mark + 1] == b'+');
-        out[..bytes.len()].copy_from_slice(bytes);
-        out[mark] = b'E';
-        out.copy_within(mark + 1 + plus..mark + 5 + plus, mark + 1);
-        return bytes.len() - plus;
-    }
     let number = Number::parse(text.as_bytes()).expect("a finite float prints as a number");
     let (mut all, count) = ([b'0'; 48], number.whole.len() + number.fraction.len());
     all[..number.whole.len()].copy_from_slice(number.whole);

@@ -20,7 +20,7 @@ pub(crate) mod timestamp;
 pub(crate) mod words;
 mod zone;
 
-pub(crate) use pattern::Formats;
+pub(crate) use pattern::{FixedLayout, Formats};
 pub(crate) use text::TextType;
 pub(crate) use zone::Zone;
 
@@ -69,8 +69,13 @@ fn trim_by(text: &[u8], blank: impl Fn(u8) -> bool) -> &[u8] {
 
 /// A union's tag, which follows TINYINT's rule. `text` is what comes before the separator, or
 /// `None` if there is none.
+#[inline]
 pub(crate) fn union_tag(text: Option<&[u8]>, variants: usize, hive: bool) -> Parsed<i8> {
-    match text.map(|text| integer::parse::<i8>(text, hive)) {
+    let parse = |text: &[u8]| match *text {
+        [digit @ b'0'..=b'9'] => Parsed::clean((digit - b'0') as i8),
+        _ => integer::parse(text, hive),
+    };
+    match text.map(parse) {
         Some(Parsed { value: Some(tag), flaw }) if (tag as usize) < variants => {
             Parsed { value: Some(tag), flaw: flaw.map(|_| Flaw::MalformedUnion) }
         }

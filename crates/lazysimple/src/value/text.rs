@@ -2,6 +2,7 @@
 
 use fearless_simd::{Level, dispatch, mask8x32, prelude::*, u8x32};
 
+use super::words::HIGH_BITS;
 use crate::flaw::Flaw;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,6 +41,19 @@ impl TextType {
             _ => (kept, !cut.is_empty()),
         }
     }
+}
+
+/// The code points of valid UTF-8.
+#[inline(always)]
+pub(crate) fn characters(text: &[u8]) -> usize {
+    let continuations = |word: u64| (word & !(word << 1) & HIGH_BITS).count_ones() as usize;
+    let (words, rest) = text.as_chunks();
+    let last = match text.last_chunk() {
+        Some(&last) => u64::from_le_bytes(last).unbounded_shr(64 - 8 * rest.len() as u32),
+        None => rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+    };
+    let words = words.iter().map(|&word| u64::from_le_bytes(word));
+    text.len() - words.chain([last]).map(continuations).sum::<usize>()
 }
 
 /// Appends the value to `out`, always as valid UTF-8.

@@ -51,8 +51,11 @@ pub(crate) fn parse(text: &[u8], unit: TimeUnit, zoned: bool, options: &Options)
     }
 }
 
-/// The seconds of the years 1 to 9998, which any zone shows with four digits.
-pub(crate) const ORDINARY: std::ops::Range<i64> = -62_135_596_800..253_370_764_800;
+/// The times of the years 1 to 9998, which any zone shows with four digits.
+pub(crate) fn ordinary(unit: TimeUnit) -> std::ops::Range<i64> {
+    let per_second = units_per_second(unit);
+    per_second.saturating_mul(-62_135_596_800)..per_second.saturating_mul(253_370_764_800)
+}
 
 #[inline(always)]
 pub(crate) fn instant(units: i64, unit: TimeUnit) -> Instant {

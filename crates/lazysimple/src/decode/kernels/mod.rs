@@ -24,10 +24,10 @@ fn last_bytes(count: u64) -> u64 {
 
 /// The word at `offset` from each of `positions`.
 #[inline(always)]
-fn gather(data: &[u8], positions: &[u32; LANES], offset: i32) -> [u64; LANES] {
+fn gather(data: &[u8], positions: &[u32], offset: i32) -> [u64; LANES] {
     let mut words = [0; LANES];
-    for lane in 0..LANES {
-        words[lane] = word(data, positions[lane].wrapping_add_signed(offset));
+    for (out, position) in words.iter_mut().zip(positions) {
+        *out = word(data, position.wrapping_add_signed(offset));
     }
     words
 }

@@ -3,14 +3,16 @@
 use std::ops::Range;
 
 use arrow_buffer::ArrowNativeType;
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, prelude::*, u16x32, u32x16, u64x8};
 
-use super::{ZEROS, above_nine, eight_digits, gather, last_bytes};
+use super::{ZEROS, above_nine, eight_digits, gather};
 use crate::decode::cells::{Block, Group, LANES};
+use crate::value::decimal::POWERS;
 
 /// The digits of each lane as one integer, before the type gives them a meaning.
 #[repr(align(64))]
 pub(in crate::decode) struct Digits {
+    words: [[u64; LANES]; 3],
     magnitudes: [u64; LANES],
     /// How many of them come after the point.
     places: [u32; LANES],
@@ -18,71 +20,82 @@ pub(in crate::decode) struct Digits {
 
 impl Default for Digits {
     fn default() -> Self {
-        Self { magnitudes: [0; LANES], places: [0; LANES] }
+        Self { words: [[0; LANES]; 3], magnitudes: [0; LANES], places: [0; LANES] }
     }
 }
-
-const POWERS: [u64; 20] = {
-    let mut powers = [1; 20];
-    let mut index = 1;
-    while index < powers.len() {
-        powers[index] = powers[index - 1] * 10;
-        index += 1;
-    }
-    powers
-};
 
 /// The `places` of a lane that is not a plain number.
 const UNREAD: u32 = 31;
 
 impl Digits {
     fn read<const POINT: bool>(&mut self, block: &Block, group: &Group) {
-        dispatch!(block.level, _ => match group.longest {
-            ..=8 => self.read_words::<1, POINT>(block.data, group),
-            9..=16 => self.read_words::<2, POINT>(block.data, group),
-            _ => self.read_words::<3, POINT>(block.data, group),
+        dispatch!(block.level, simd => match group.longest {
+            ..=8 => self.read_words::<_, 1, POINT>(simd, block.data, group),
+            9..=16 => self.read_words::<_, 2, POINT>(simd, block.data, group),
+            _ => self.read_words::<_, 3, POINT>(simd, block.data, group),
         })
     }
 
     #[inline(always)]
-    fn read_words<const N: usize, const POINT: bool>(&mut self, data: &[u8], group: &Group) {
+    fn read_words<S: Simd, const N: usize, const POINT: bool>(
+        &mut self,
+        simd: S,
+        data: &[u8],
+        group: &Group,
+    ) {
         let mut ends = group.starts;
         ends.iter_mut().zip(&group.lengths).for_each(|(end, length)| *end += length);
-        let last = if N > 1 { &gather(data, &ends, -8) } else { &group.heads };
-        let middle = if N > 2 { &gather(data, &ends, -16) } else { &group.heads };
-        for lane in 0..LANES {
-            (self.magnitudes[lane], self.places[lane]) = read_cell::<N, POINT>(
+        let span = group.span();
+        let last = if N > 1 { &gather(data, &ends[..span], -8) } else { &group.heads };
+        let middle = if N > 2 { &gather(data, &ends[..span], -16) } else { &group.heads };
+        // Two short loops keep a processor busier than one long one.
+        for lane in 0..span {
+            let words;
+            (words, self.places[lane]) = digits_of::<N, POINT>(
                 [group.heads[lane], middle[lane], last[lane]],
                 group.lengths[lane].into(),
             );
+            self.words.iter_mut().zip(words).for_each(|(words, word)| words[lane] = word);
+        }
+        for lane in (0..span).step_by(8) {
+            let mut magnitudes = u64x8::splat(simd, 0);
+            for words in &self.words[..N] {
+                let digits: u16x32<S> = u64x8::from_slice(simd, &words[lane..lane + 8]).bitcast();
+                let twos: u32x16<S> = ((digits * (10 << 8 | 1)) >> 8).bitcast();
+                let fours: u64x8<S> = ((twos * (100 << 16 | 1)) >> 16).bitcast();
+                magnitudes = magnitudes * 100_000_000 + (fours & 0xffff) * 10_000 + (fours >> 32);
+            }
+            magnitudes.store_slice(&mut self.magnitudes[lane..lane + 8]);
         }
     }
 }
 
-/// The magnitude and places of one cell, given its first eight bytes and its last sixteen. It is
-/// laid at the right of `N` words, with zeros before it.
+/// The digits and places of one cell, given its first eight bytes and its last sixteen. They are
+/// laid at the right of `N` words, with zeros before them.
 #[inline(always)]
-fn read_cell<const N: usize, const POINT: bool>(
+fn digits_of<const N: usize, const POINT: bool>(
     [head, middle, last]: [u64; 3],
     length: u64,
-) -> (u64, u32) {
+) -> ([u64; N], u32) {
     let count = length.wrapping_sub((head as u8 == b'-').into());
     let mut words = [middle; N];
     words[N - 1] = last;
     words[0] = head << ((8 * N as u64).wrapping_sub(length) % 8 * 8);
     for (index, word) in words.iter_mut().enumerate() {
-        *word =
-            (*word ^ ZEROS) & last_bytes(count.saturating_sub(8 * (N - 1 - index) as u64).min(8));
+        let unused = (8 * (N - index) as i64 - count as i64).max(0) as u64;
+        *word = (*word ^ ZEROS) & if unused < 8 { u64::MAX << (8 * unused) } else { 0 };
     }
-    let (places, points, mut wrong) = if POINT { remove_point(&mut words) } else { (0, 0, 0) };
-    let mut magnitude = 0u64;
-    for (index, word) in words.into_iter().enumerate() {
-        let value = eight_digits(word);
-        wrong |= above_nine(word) | u64::from(N == 3 && index == 0 && value >= 1000);
-        magnitude = magnitude.wrapping_mul(100_000_000).wrapping_add(value);
-    }
+    let (places, points, wrong) = if POINT { remove_point(&mut words) } else { (0, 0, 0) };
+    let beyond_19 = if N == 3 { words[0] << 24 } else { 0 };
+    let wrong = words.iter().fold(wrong | beyond_19, |wrong, &word| wrong | above_nine(word));
     let is_plain = (wrong == 0) & (count as i64 > points as i64) & (length <= 8 * N as u64);
-    (magnitude, if is_plain { places as u32 } else { UNREAD })
+    (words, if is_plain { places as u32 } else { UNREAD })
+}
+
+#[inline(always)]
+fn magnitude<const N: usize>(words: [u64; N]) -> u64 {
+    let append = |high: u64, word| high.wrapping_mul(100_000_000).wrapping_add(eight_digits(word));
+    words.into_iter().fold(0, append)
 }
 
 /// The same shortcut for a lone cell of up to 16 bytes: its sign, magnitude and places.
@@ -90,12 +103,13 @@ fn read_cell<const N: usize, const POINT: bool>(
 fn read_lone<const POINT: bool>(record: &[u8], cell: &Range<usize>) -> Option<(bool, i64, u32)> {
     let (head, length) =
         (u64::from_le_bytes(*record[cell.start..].first_chunk()?), cell.len() as u64);
-    let (magnitude, places) = match length {
-        ..=8 => read_cell::<1, POINT>([head; 3], length),
-        _ => read_cell::<2, POINT>(
-            [head, 0, u64::from_le_bytes(*record[..cell.end].last_chunk()?)],
-            length,
-        ),
+    let (magnitude, places) = if length <= 8 {
+        let (words, places) = digits_of::<1, POINT>([head; 3], length);
+        (magnitude(words), places)
+    } else {
+        let last = u64::from_le_bytes(*record[..cell.end].last_chunk()?);
+        let (words, places) = digits_of::<2, POINT>([head, 0, last], length);
+        (magnitude(words), places)
     };
     (places != UNREAD).then_some((head as u8 == b'-', magnitude as i64, places))
 }
@@ -210,11 +224,11 @@ impl Digits {
         }
         self.read::<true>(block, group);
         // Hive writes every place. Other writers leave out zeros at the end.
-        if dispatch!(block.level, _ => self.places.iter().fold(false, |any, &places| any | (places < scale)))
+        if dispatch!(block.level, _ => self.places[..group.span()].iter().fold(false, |any, &places| any | (places < scale)))
         {
             for (magnitude, places) in self.magnitudes.iter_mut().zip(&mut self.places) {
-                if let Some(&factor) = POWERS.get(scale.wrapping_sub(*places) as usize) {
-                    (*magnitude, *places) = (magnitude.saturating_mul(factor), scale);
+                if let Some(&factor) = POWERS[..20].get(scale.wrapping_sub(*places) as usize) {
+                    (*magnitude, *places) = (magnitude.saturating_mul(factor as u64), scale);
                 }
             }
         }
@@ -233,7 +247,7 @@ impl Digits {
     ) -> u64 {
         dispatch!(block.level, _ => {
             let mut read = 0;
-            for (lane, out) in out.iter_mut().enumerate() {
+            for (lane, out) in out[..group.span()].iter_mut().enumerate() {
                 let magnitude = self.magnitudes[lane] as i64;
                 let value = if is_negative(group, lane) { magnitude.wrapping_neg() } else { magnitude };
                 let fits = (self.places[lane] == places) & (magnitude >= 0) & (value >= least) & (value <= most);
@@ -247,7 +261,7 @@ impl Digits {
     pub fn doubles(&mut self, block: &Block, group: &Group, out: &mut [f64; LANES]) -> u64 {
         self.read::<true>(block, group);
         dispatch!(block.level, _ => {
-            let any_bits = self.magnitudes.iter().fold(0, |all, magnitude| all | magnitude);
+            let any_bits = self.magnitudes[..group.span()].iter().fold(0, |all, magnitude| all | magnitude);
             if any_bits >> 52 == 0 { self.divide::<false>(group, out) } else { self.divide::<true>(group, out) }
         })
     }
@@ -265,7 +279,7 @@ impl Digits {
             f64::from_bits(value | offset.to_bits()) - offset
         }
         let mut read = 0;
-        for (lane, out) in out.iter_mut().enumerate() {
+        for (lane, out) in out[..group.span()].iter_mut().enumerate() {
             let (magnitude, places) = (self.magnitudes[lane], self.places[lane]);
             let factor = |bit: u32, factor| if places & bit != 0 { factor } else { 1.0 };
             let power = factor(1, 1e1)

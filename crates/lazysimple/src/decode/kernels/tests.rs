@@ -189,3 +189,37 @@ fn dates_and_timestamps() {
         }
     }
 }
+
+#[test]
+fn timestamps_in_a_fixed_layout() {
+    fn day_first(rng: &mut Rng, _: usize) -> String {
+        let (day, time) = (day(rng, 0), moment(rng, 0));
+        format!(
+            "{}/{}/{}T{}.{:03}",
+            &day[8..],
+            &day[5..7],
+            &day[..4],
+            &time[11..19],
+            rng.u16(..1000)
+        )
+    }
+    let compact = |rng: &mut Rng, _| day(rng, 0).replace('-', "");
+    let check = |pattern: &str, cell: fn(&mut Rng, usize) -> String| {
+        let formats = Options::new().with_timestamp_formats([pattern]).unwrap().timestamp_formats;
+        let (layout, unit) = (formats.fixed_layout(true).unwrap(), TimeUnit::Microsecond);
+        for offset in [None, Some(0)] {
+            agree(
+                cell,
+                |block, group, out| {
+                    time::rearranged_timestamps(block, group, &layout, unit, offset, out)
+                },
+                |text, options| {
+                    let options = Options { timestamp_formats: formats.clone(), ..options.clone() };
+                    timestamp::parse(text, unit, offset.is_some(), &options)
+                },
+            );
+        }
+    };
+    check("dd/MM/yyyy'T'HH:mm:ss.SSS", day_first);
+    check("yyyyMMdd", compact);
+}

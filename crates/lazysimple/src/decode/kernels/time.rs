@@ -1,10 +1,11 @@
 //! `yyyy-MM-dd`, and `yyyy-MM-dd HH:mm:ss` with up to nine digits of fraction.
 
 use arrow_schema::TimeUnit;
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, prelude::*, u8x32};
 
-use super::{HIGH_BITS, ZEROS, above_nine, eight_digits, gather, last_bytes, pairs};
+use super::{HIGH_BITS, ZEROS, above_nine, eight_digits, gather, last_bytes, pairs, word};
 use crate::decode::cells::{Block, Group, LANES};
+use crate::value::FixedLayout;
 use crate::value::civil::{NANOS_PER_SECOND, SECONDS_PER_DAY, days_since_1970, month_length};
 
 /// Matches the `used` bytes of a word against a layout in which `0` is any digit. Gives each
@@ -63,6 +64,32 @@ pub(in crate::decode) fn timestamps(
             TimeUnit::Nanosecond => to_units::<1>(out, &nanos),
         }
     })
+}
+
+/// As [`timestamps`], for text in another `layout`.
+pub(in crate::decode) fn rearranged_timestamps(
+    block: &Block,
+    group: &Group,
+    layout: &FixedLayout,
+    unit: TimeUnit,
+    offset: Option<i64>,
+    out: &mut [i64; LANES],
+) -> u64 {
+    let (mut texts, mut standard) = ([[0; 32]; LANES + 1], Group::default());
+    dispatch!(block.level, simd => {
+        let [literals, sources, own] =
+            [&layout.literals, &layout.sources, &layout.standard].map(#[inline(always)] |bytes| u8x32::from_slice(simd, bytes));
+        for (lane, out) in texts.iter_mut().enumerate().take(LANES) {
+            let text = u8x32::from_slice(simd, block.text(group.starts[lane], 32));
+            let fits = (!text.simd_eq(literals).to_bitmask() & layout.is_literal == 0)
+                & (group.lengths[lane] as usize == layout.length);
+            (text.swizzle_dyn_precise(sources) | own).store_slice(out);
+            standard.starts[lane] = 32 * lane as u32;
+            standard.lengths[lane] = if fits { FixedLayout::STANDARD_LENGTH } else { 0 };
+            standard.heads[lane] = word(out, 0);
+        }
+    });
+    timestamps(&Block { data: texts.as_flattened(), ..*block }, &standard, unit, offset, out)
 }
 
 /// The nanoseconds of a lane that is not a plain timestamp.

@@ -77,7 +77,7 @@ impl Record<'_, '_> {
 
     #[inline(always)]
     fn known(&self, at: At) -> Option<Late> {
-        let known = &self.late[..self.known];
+        let known = &self.late[..Some(self.known).filter(|&count| count > 0)?];
         known.binary_search_by_key(&at, |late| late.at).ok().map(|index| known[index])
     }
 }
@@ -111,21 +111,32 @@ pub(super) fn read<'de, T: Deserialize<'de>>(
         columns: 1,
         fields: 0,
     };
-    let result = loop {
+    loop {
         let mut row = Pieces::row(&record);
+        // A row can be large, so it is not moved until it is returned.
         let result = T::deserialize(Value::new(&mut record, &mut row, 0, Role::Required));
         if record.late.len() == record.known {
-            break result.and_then(|value| row.finish_row(&mut record).map(|()| value));
+            finish(&mut record, result.is_ok().then_some(&mut row), file)?;
+            return result;
         }
         record.late.sort_unstable_by_key(|late| late.at);
         record.known = record.late.len();
         record.allowed.clear();
-    };
+    }
+}
+
+/// `row` is what is left of a row whose values were all read.
+#[inline]
+fn finish(record: &mut Record, row: Option<&mut Pieces>, file: Option<InFile>) -> Result<()> {
+    let rest = row.map(|row| row.finish_row(record));
     let is_usual = match file.and_then(|file| file.first_row.filter(|_| !file.is_first)) {
         Some(first) => record.fields == first.fields && (record.fields > 1 || record.columns == 1),
         None => false,
     };
-    if result.is_ok() && is_usual { result } else { check_row(&mut record, file).and(result) }
+    if !(is_usual && matches!(rest, Some(Ok(())))) {
+        check_row(record, file)?;
+    }
+    rest.unwrap_or(Ok(()))
 }
 
 /// The shape of a row matters before any of its values.

@@ -220,10 +220,11 @@ impl<'a> Serializer for &'a mut RecordWriter {
 
     #[inline(always)]
     fn serialize_str(self, value: &str) -> Result<()> {
-        if !self.suspects.any(value.as_bytes()) && !self.rules.is_null(value.as_bytes()) {
-            self.out.extend(value.as_bytes());
+        let (start, text) = (self.out.len(), value.as_bytes());
+        if !self.suspects.copy(text, &mut self.out) && !self.rules.is_null(text) {
             return Ok(());
         }
+        self.out.set_len(start);
         self.unusual_string(value)
     }
 

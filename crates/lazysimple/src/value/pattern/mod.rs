@@ -1,6 +1,7 @@
 //! `timestamp.formats`: the named formats, and the order in which a list is tried.
 
 mod compile;
+mod fixed;
 mod matcher;
 
 use super::civil::{Date, Instant, NANOS_PER_SECOND, Time};
@@ -12,6 +13,7 @@ use super::{Parsed, Zone};
 use crate::error::Result;
 use crate::flaw::Flaw;
 use compile::Element;
+pub(crate) use fixed::FixedLayout;
 use matcher::{MONTHS, WEEKDAYS, weekday};
 
 const NANOS_PER_MILLI: i64 = 1_000_000;
@@ -48,6 +50,13 @@ impl Formats {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// That of the first format, if it has one, and if [`Self::parse`] would keep all of its text.
+    pub fn fixed_layout(&self, hive: bool) -> Option<FixedLayout> {
+        let (_, Format::Pattern(elements)) = self.0.first()? else { return None };
+        FixedLayout::of(elements, if hive { 3 } else { 9 })
+            .filter(|layout| layout.length >= super::date::LEAST_LENGTH)
     }
 
     /// The first match. `local` is the local zone, for a column that has one.
