@@ -1,6 +1,7 @@
 """S3, against moto's server on loopback."""
 
 import contextlib
+import http.server
 import logging
 import os
 import random
@@ -129,3 +130,22 @@ def test_a_job_that_loses_the_server_is_finished_by_the_next(command, lazysimple
             assert all(row == orders.rows[row["id"]] for row in rows)
     lazysimple(*convert, env=environment(port))
     assert parquet_rows(download(bucket, "out", tmp_path)) == orders.rows
+
+
+def test_credentials_are_in_no_message(lazysimple):
+    class Refusal(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = (
+                f"<Error><Code>ExpiredToken</Code><Message>Too old.</Message><Token-0>{self.headers}</Token-0></Error>"
+            )
+            self.send_response(400)
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Refusal) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        endpoint = f"http://user:HIDDEN@127.0.0.1:{server.server_port}"
+        secrets = {"AWS_ACCESS_KEY_ID": "HIDDEN", "AWS_SESSION_TOKEN": "HIDDEN", "AWS_ENDPOINT_URL": endpoint}
+        failed = lazysimple("cat", "s3://bucket/t", "--columns=n int", env=environment(0) | secrets, status=1)
+        server.shutdown()
+    assert b"ExpiredToken: Too old." in failed.stderr and b"HIDDEN" not in failed.stderr

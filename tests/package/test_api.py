@@ -214,3 +214,39 @@ def test_a_relative_path_keeps_its_meaning(tmp_path, monkeypatch):
     rows = ls.dataset("t", COLUMNS)
     monkeypatch.chdir("/")
     assert rows.to_table().to_pylist() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("values", "text"),
+    [
+        (pa.array([[1], [2, 3], None, [4]], pa.list_view(pa.int64())), b"1\n2\x023\n\\N\n4\n"),
+        (pa.array([[1, 2], None], pa.list_(pa.int64(), 2)), b"1\x022\n\\N\n"),
+        (pa.array([["x"], ["1"], ["y"]]).slice(1, 1), b"1\n"),
+        (pa.array([["x"], ["1", None]], pa.list_(pa.dictionary(pa.int8(), pa.string()))).slice(1), b"1\x02\\N\n"),
+    ],
+)
+def test_every_layout_of_list_is_cast_whole(values, text):
+    ls.write_table(pa.table({"a": values}), out := io.BytesIO(), "a array<int>")
+    assert out.getvalue() == text
+
+
+def test_a_slice_of_maps_is_cast():
+    maps = pa.array([[("k", "x")], [("k", "1")], None], pa.map_(pa.string(), pa.string()))
+    ls.write_table(pa.table({"m": maps.slice(1)}), out := io.BytesIO(), "m map<string,int>")
+    assert out.getvalue() == b"k\x031\n\\N\n"
+
+
+def test_a_cast_is_in_the_tables_zone():
+    data, zone = pa.table({"t": ["2024-01-01 12:00:00"]}), {"hive.local.time.zone": "Asia/Tokyo"}
+    ls.write_table(data, out := io.BytesIO(), "t timestamp with local time zone", properties=zone)
+    assert out.getvalue() == b"2024-01-01 12:00:00.0 Asia/Tokyo\n"
+
+
+def test_appending_checks_types_and_keys_keep_their_order(tmp_path):
+    data = pa.table({"id": [1], "a": ["x"], "b": ["y"]})
+    ls.write_table(
+        data, tmp_path, "create table t (id int) partitioned by (a string, b string)", partition_by=["b", "a"]
+    )
+    assert "`b` string,\n  `a` string" in (tmp_path / "_CREATE_TABLE.sql").read_text()
+    with pytest.raises(ls.UsageError, match="types"):
+        ls.write_table(data, tmp_path, "id string", partition_by=["b", "a"], append=True)

@@ -33,7 +33,7 @@ impl Cat {
         let sample = self.limit.map_or(usize::MAX, |limit| limit.max(10_000));
         let table =
             self.table.builder(self.source.as_deref())?.with_inferred_rows(sample).open()?;
-        report::inferred(&self.table, &table);
+        report::opened(&self.table, &table);
         let columns =
             self.select.map(|names| table.positions(names.iter().map(|name| name.trim())));
         let mut batches = table.read(columns.transpose()?.as_deref(), self.limit)?;

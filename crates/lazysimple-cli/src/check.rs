@@ -3,14 +3,18 @@
 use std::io::{self, Write};
 
 use clap::Args;
-use lazysimple::Printable;
+use lazysimple::{LossKind, Printable};
 use lazysimple_table::Report;
 
 use crate::failure::Failure;
 use crate::report::{self, counted};
-use crate::table::TableArgs;
+use crate::table::{TableArgs, hide};
 
 #[derive(Args)]
+#[command(
+    mut_args = hide(&["mode", "from", "protocol"]),
+    mut_arg("allow", |option| option.help("Report these kinds of loss, but exit with 0 for them")),
+)]
 pub struct Check {
     /// A file, a table's directory, a glob, an s3:// URL, or - [default: the schema's LOCATION]
     source: Option<String>,
@@ -27,11 +31,16 @@ impl Check {
     pub fn run(mut self) -> Result<(), Failure> {
         self.table.mode = "hive".to_owned();
         let table = self.table.builder(self.source.as_deref())?.open()?;
-        report::inferred(&self.table, &table);
+        report::opened(&self.table, &table);
         let (report, out) = (table.check()?, &mut io::stdout().lock());
         let printed =
             if self.json { writeln!(out, "{:#}", report.to_json()) } else { print(&report, out) };
-        if report.losses.is_empty() { Ok(printed?) } else { Err(Failure::Found) }
+        let is_allowed = |kind: LossKind| self.table.allow.iter().any(|name| name == kind.name());
+        if report.losses.iter().all(|(_, kind, _)| is_allowed(kind)) {
+            Ok(printed?)
+        } else {
+            Err(Failure::Found)
+        }
     }
 }
 

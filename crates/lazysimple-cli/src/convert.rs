@@ -76,8 +76,26 @@ impl Convert {
                 "a single path is DEST, and SOURCE is then the schema's LOCATION; to replace what is there, give both",
             ));
         }
+        if source.is_none() && self.table.definition()?.location.is_none() {
+            return Err(Failure::usage(
+                "give SOURCE and DEST; a single path is DEST, and needs a schema that has a LOCATION",
+            ));
+        }
+        let schema =
+            self.table.schema.as_ref().map(|schema| schema.split('#').next().unwrap_or(schema));
+        let place = |path: &str| std::fs::canonicalize(path).ok();
+        let mut outputs = [dest_name].into_iter().chain(self.rejects.as_deref());
+        if schema
+            .and_then(place)
+            .is_some_and(|schema| outputs.any(|path| place(path) == Some(schema.clone())))
+        {
+            return Err(Failure::usage("the schema's file is never written to"));
+        }
         let table = self.table.builder(source)?.with_rejects(self.rejects.is_some())?.open()?;
-        report::inferred(&self.table, &table);
+        report::opened(&self.table, &table);
+        if report::is_filtered_out(&self.table, &table) {
+            return Err(Failure::data("there is nothing to convert"));
+        }
         let format = chosen.map_or_else(|| table.format().opposite(dest_name), Ok)?;
 
         let bar = progress_bar(table.text_size());

@@ -32,7 +32,7 @@ impl Failure {
 
     /// Shows the spot in `text`, which came from `origin`.
     pub fn schema(error: &SchemaError, text: &str, origin: &str) -> Self {
-        let snippet = Snippet::source(text)
+        let snippet = Snippet::source(lazysimple_table::without_credentials(text))
             .path(lazysimple::Printable(origin.as_bytes()).to_string())
             .annotation(AnnotationKind::Primary.span(error.span()));
         Self::Usage(
@@ -51,6 +51,20 @@ impl Failure {
         say(message);
         status
     }
+}
+
+/// clap repeats what it was given as it is.
+impl From<clap::Error> for Failure {
+    fn from(error: clap::Error) -> Self {
+        Self::Usage(printable_lines(&lazysimple_table::without_credentials(
+            &error.render().to_string(),
+        )))
+    }
+}
+
+pub fn printable_lines(text: &str) -> String {
+    let line = |line: &str| lazysimple::Printable(line.as_bytes()).to_string();
+    text.lines().map(line).collect::<Vec<_>>().join("\n")
 }
 
 impl From<lazysimple::Error> for Failure {

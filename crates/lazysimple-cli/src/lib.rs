@@ -35,7 +35,7 @@ struct Cli {
 enum Command {
     /// Print a table's rows
     Cat(cat::Cat),
-    /// Convert a table to Parquet, Arrow or Hive text
+    /// Convert a table to Parquet, Arrow, Hive text or Thrift records
     Convert(convert::Convert),
     /// Report what Hive would lose in a table, and where; exits with 1 if anything
     Check(check::Check),
@@ -45,7 +45,10 @@ enum Command {
     #[command(subcommand)]
     Schema(schema::Schema),
     /// Print a script that completes this command in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 fn execute(cli: Cli) -> Result<(), Failure> {
@@ -71,5 +74,10 @@ fn execute(cli: Cli) -> Result<(), Failure> {
 
 /// Runs the command with these arguments, its own name first, and gives its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    execute(Cli::parse_from(arguments)).map_or_else(Failure::report, |()| 0)
+    let outcome = match Cli::try_parse_from(arguments) {
+        Ok(cli) => execute(cli),
+        Err(error) if error.use_stderr() => Err(error.into()),
+        Err(help) => help.print().map_err(Failure::from),
+    };
+    outcome.map_or_else(Failure::report, |()| 0)
 }

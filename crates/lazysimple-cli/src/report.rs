@@ -7,6 +7,8 @@ use indicatif::HumanCount;
 use lazysimple::{Losses, Printable};
 use lazysimple_table::{Format, Table};
 
+use crate::table::TableArgs;
+
 /// Unlike `eprintln!`, this does not panic when standard error is closed.
 pub fn say(message: impl Display) {
     let _ = writeln!(io::stderr(), "{message}");
@@ -31,9 +33,16 @@ pub fn losses(losses: &Losses) {
     }
 }
 
-/// Says so if the table's columns are a guess.
-pub fn inferred(arguments: &crate::table::TableArgs, table: &Table) {
+/// Says so if the table's columns are a guess, or if the filters leave none of it.
+pub fn opened(arguments: &TableArgs, table: &Table) {
     if !arguments.has_columns() && table.format() == Format::Text {
         say("no schema was given, so one was inferred; `lazysimple schema infer` prints it");
     }
+    if is_filtered_out(arguments, table) {
+        say("no partition with data matches `--partition`");
+    }
+}
+
+pub fn is_filtered_out(arguments: &TableArgs, table: &Table) -> bool {
+    !arguments.partition.is_empty() && table.splits(u64::MAX).is_empty()
 }

@@ -6,16 +6,17 @@ use arrow_schema::{DataType, Field};
 use clap::Subcommand;
 use lazysimple::Printable;
 use lazysimple_schema::{HIVE_TYPE_KEY, Storage};
-use lazysimple_table::Location;
+use lazysimple_table::{Location, without_credentials};
 use lazysimple_thrift::ThriftSchema;
 
 use crate::failure::Failure;
 use crate::report::counted;
-use crate::table::TableArgs;
+use crate::table::{TableArgs, hide};
 
 #[derive(Subcommand)]
 pub enum Schema {
     /// Print the Arrow schema and the delimiters in force
+    #[command(mut_args = hide(&["partition", "from", "protocol", "written_with", "mode", "allow"]))]
     Show {
         /// The same as --schema
         #[arg(value_name = "FILE", conflicts_with_all = ["schema", "columns"])]
@@ -29,8 +30,10 @@ pub enum Schema {
         table: TableArgs,
     },
     /// Propose DDL that reads a table without loss
+    #[command(mut_args = hide(&["schema", "columns", "table", "protocol", "written_with"]))]
     Infer {
         /// A file, a table's directory, a glob, an s3:// URL, or -
+        #[arg(conflicts_with_all = ["schema", "columns"])]
         source: String,
 
         /// Look at only the first N rows [default: all]
@@ -76,6 +79,7 @@ impl Schema {
         let table = table.describe(nowhere, table.definition()?)?.open_unlisted()?;
         let mut definition = table.definition().clone();
         definition.name.extend(thrift.map(|schema| schema.name().to_owned()));
+        definition.location = definition.location.as_deref().map(without_credentials);
         if ddl {
             // Some Thrift types have no text, and then Hive must not be given a definition.
             table.read(None, None)?;

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Arg, Args};
 use lazysimple::{LossKind, Printable};
 use lazysimple_schema::TableDefinition;
-use lazysimple_table::{Location, Settings, TableBuilder};
+use lazysimple_table::{Location, Settings, TableBuilder, without_credentials};
 use lazysimple_thrift::{Protocol, ThriftSchema};
 
 use crate::failure::Failure;
@@ -32,7 +32,7 @@ pub struct TableArgs {
 
     /// Read only these partitions, as in 'day>=2024-05-01'; may be repeated
     #[arg(long, value_name = "FILTER")]
-    partition: Vec<String>,
+    pub partition: Vec<String>,
 
     /// The format of SOURCE [default: from its first file]
     #[arg(long, value_name = "FORMAT", value_parser = FORMATS)]
@@ -58,7 +58,7 @@ pub struct TableArgs {
     #[arg(long, value_name = "BYTE")]
     escape: Option<String>,
 
-    /// Skip the first N lines of each file
+    /// Skip the first N lines of each file; 1 if N is left out, so put SOURCE before this
     #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "1")]
     skip_header: Option<u64>,
 
@@ -101,7 +101,12 @@ pub struct TableArgs {
     /// Treat these kinds of loss as Hive does, and count them
     #[arg(long, value_name = "KIND", value_delimiter = ',', help_heading = "Losses",
           value_parser = LossKind::ALL.map(LossKind::name))]
-    allow: Vec<String>,
+    pub allow: Vec<String>,
+}
+
+/// Leaves these options out of a command's help, since they do nothing there.
+pub fn hide(names: &'static [&str]) -> impl FnMut(Arg) -> Arg {
+    |option| if names.contains(&option.get_id().as_str()) { option.hide(true) } else { option }
 }
 
 impl TableArgs {
@@ -119,6 +124,9 @@ impl TableArgs {
         match (&self.schema, &self.columns) {
             (Some(path), _) if !ThriftSchema::is_reference(path) => {
                 load(path, self.table.as_deref())
+            }
+            (_, Some(text)) if !text.contains(' ') && Path::new(text).is_file() => {
+                Err(Failure::usage("`--columns` takes the list itself, and `--schema` a file"))
             }
             (_, Some(text)) => {
                 let columns = lazysimple_schema::parse_columns(text);
@@ -141,22 +149,17 @@ impl TableArgs {
             ("skip_header", &self.skip_header.map(|count| count.to_string())),
             ("encoding", &self.encoding),
         ];
-        // A name with no dot is no property that concerns the text.
-        let pairs = (self
-            .property
-            .iter()
-            .filter(|(key, _)| key.contains('.'))
-            .map(|(key, value)| (key.as_str(), value)))
-        .chain(flags.iter().filter_map(|(name, value)| Some((*name, value.as_ref()?))))
-        .chain([
-            ("dialect", &self.dialect),
-            ("timestamp_unit", &self.timestamp_unit),
-            ("mode", &self.mode),
-        ])
-        .chain(self.partition.iter().map(|filter| ("partition", filter)))
-        .chain(self.allow.iter().map(|kind| ("allow", kind)));
+        let mut pairs = (flags.iter().filter_map(|(name, value)| Some((*name, value.as_ref()?))))
+            .chain([
+                ("dialect", &self.dialect),
+                ("timestamp_unit", &self.timestamp_unit),
+                ("mode", &self.mode),
+            ])
+            .chain(self.partition.iter().map(|filter| ("partition", filter)))
+            .chain(self.allow.iter().map(|kind| ("allow", kind)));
         let mut settings = Settings::default();
-        pairs.into_iter().try_for_each(|(name, value)| settings.set(name, value))?;
+        self.property.iter().try_for_each(|(key, value)| settings.set_property(key, value))?;
+        pairs.try_for_each(|(name, value)| settings.set(name, value))?;
         Ok(settings)
     }
 
@@ -167,14 +170,13 @@ impl TableArgs {
         definition: TableDefinition,
     ) -> Result<TableBuilder, Failure> {
         let builder = self.settings()?.builder(source, definition)?;
-        let history = self.written_with.iter().map(|text| ThriftSchema::written_with(text));
-        match (self.thrift()?, history.collect::<Result<Vec<_>, _>>()?) {
-            (Some(schema), history) => Ok(schema.describe(builder, self.protocol, history)?),
-            (None, history) if history.is_empty() => Ok(builder),
-            (None, _) => Err(Failure::usage(
-                "`--written-with` needs today's IDL, as in `--schema FILE.thrift#Struct`",
-            )),
-        }
+        let schema = self.thrift()?;
+        Ok(ThriftSchema::describe_if_any(
+            schema.as_ref(),
+            builder,
+            self.protocol,
+            &self.written_with,
+        )?)
     }
 
     /// The table at `source`, or else at its definition's location.
@@ -192,8 +194,13 @@ impl TableArgs {
 }
 
 pub fn read_text(path: &str) -> Result<String, Failure> {
-    lazysimple_table::read_text(Path::new(path))
-        .map_err(|error| Failure::usage(format_args!("{}: {error}", Printable(path.as_bytes()))))
+    lazysimple_table::read_text(Path::new(path)).map_err(|error| {
+        let is_list =
+            error.kind() == io::ErrorKind::NotFound && path.contains(' ') && !path.contains('.');
+        let cure = if is_list { "; `--columns` takes a list of columns" } else { "" };
+        let path = without_credentials(path);
+        Failure::usage(format_args!("{}: {error}{cure}", Printable(path.as_bytes())))
+    })
 }
 
 /// The definition in a file of DDL or Glue JSON.

@@ -82,6 +82,14 @@ impl SqlOptions {
     }
 }
 
+/// Fails if any of these `names`, which the `statement` would ignore, is among the options.
+fn refuse(options: &HashMap<String, String>, statement: &str, names: &[&str]) -> Result<()> {
+    let mut given = options.keys().map(|name| name.strip_prefix("format.").unwrap_or(name));
+    given
+        .find(|name| names.contains(name))
+        .map_or(Ok(()), |name| plan_err!("{statement} takes no option {name}"))
+}
+
 #[async_trait]
 impl TableProviderFactory for LazySimpleFactory {
     async fn create(
@@ -89,6 +97,7 @@ impl TableProviderFactory for LazySimpleFactory {
         session: &dyn Session,
         command: &CreateExternalTable,
     ) -> Result<Arc<dyn TableProvider>> {
+        refuse(&command.options, "CREATE EXTERNAL TABLE", &["overwrite"])?;
         let SqlOptions { settings, definition, compression, .. } =
             SqlOptions::parse(&command.options)?;
         let ([location], declared) = (&command.locations[..], command.schema.fields()) else {
@@ -124,6 +133,7 @@ impl FileFormatFactory for LazySimpleFactory {
         _: &dyn Session,
         options: &HashMap<String, String>,
     ) -> Result<Arc<dyn FileFormat>> {
+        refuse(options, "COPY", &["format", "partition"])?;
         let SqlOptions { settings, mut definition, compression, if_exists } =
             SqlOptions::parse(options)?;
         if !definition.columns.is_empty() {

@@ -30,13 +30,16 @@ impl Outcome {
         failure.map_or(Ok(()), |error| Err(exception(error)))
     }
 
-    fn losses(&self) -> Vec<(String, &'static str, u64)> {
-        self.lock()
-            .1
-            .iter()
-            .map(|(column, kind, loss)| (column.to_owned(), kind.name(), loss.count))
-            .collect()
+    fn losses(&self) -> Counts {
+        counts(&self.lock().1)
     }
+}
+
+/// Each column, kind and count.
+pub type Counts = Vec<(String, &'static str, u64)>;
+
+pub fn counts(losses: &Losses) -> Counts {
+    losses.iter().map(|(column, kind, loss)| (column.to_owned(), kind.name(), loss.count)).collect()
 }
 
 pub fn export(mut batches: TableBatches) -> (PyRecordBatchReader, Outcome) {

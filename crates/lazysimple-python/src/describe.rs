@@ -22,6 +22,7 @@ pub struct Source {
     partition_by: Option<Vec<String>>,
     written_with: Vec<String>,
     protocol: String,
+    properties: Vec<(String, String)>,
     settings: Vec<(String, String)>,
     for_polars: bool,
 }
@@ -29,9 +30,10 @@ pub struct Source {
 impl Source {
     pub fn into_builder(self) -> PyResult<TableBuilder> {
         let mut settings = Settings::default();
-        self.settings
-            .iter()
-            .try_for_each(|(name, value)| settings.set(name, value))
+        (self.properties.iter().try_for_each(|(key, value)| settings.set_property(key, value)))
+            .and_then(|()| {
+                self.settings.iter().try_for_each(|(name, value)| settings.set(name, value))
+            })
             .map_err(exception)?;
         let reference = self.schema_file.as_ref().and_then(|path| path.to_str());
         let reference = reference.filter(|path| ThriftSchema::is_reference(path));
@@ -45,17 +47,10 @@ impl Source {
         if let Some(schema) = self.arrow_schema {
             builder = builder.with_schema(schema.into_inner());
         }
-        if let Some(thrift) = thrift {
-            let history = self.written_with.iter().map(|text| ThriftSchema::written_with(text));
-            let history = history.collect::<Result<_, _>>().map_err(usage)?;
-            builder = thrift
-                .describe(builder, self.protocol.parse().map_err(usage)?, history)
+        let protocol = self.protocol.parse().map_err(usage)?;
+        builder =
+            ThriftSchema::describe_if_any(thrift.as_ref(), builder, protocol, &self.written_with)
                 .map_err(usage)?;
-        } else if !self.written_with.is_empty() {
-            return Err(usage(
-                "written_with needs today's IDL, as in schema=\"FILE.thrift#Struct\"",
-            ));
-        }
         if let Some(keys) = &self.partition_by {
             builder = builder.with_partition_columns(keys).map_err(exception)?;
         }

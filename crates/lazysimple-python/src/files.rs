@@ -59,9 +59,16 @@ impl Read for FileObject {
 impl Write for FileObject {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written: Option<usize> = self.call(|file| {
-            file.call_method1("write", (PyBytes::new(file.py(), bytes),))?.extract()
+            let written = file.call_method1("write", (PyBytes::new(file.py(), bytes),))?;
+            // `None` from a raw file means that it would block. Others may just return nothing.
+            if written.is_none()
+                && !file.is_instance(&file.py().import("io")?.getattr("RawIOBase")?)?
+            {
+                return Ok(Some(bytes.len()));
+            }
+            written.extract()
         })?;
-        Ok(written.map_or(bytes.len(), |count| count.min(bytes.len())))
+        Ok(written.ok_or(io::ErrorKind::WouldBlock)?.min(bytes.len()))
     }
 
     fn flush(&mut self) -> io::Result<()> {

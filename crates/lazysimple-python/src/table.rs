@@ -71,6 +71,10 @@ impl Table {
         }
     }
 
+    fn properties(&self) -> std::collections::BTreeMap<String, String> {
+        self.table.options().properties()
+    }
+
     fn ddl(&self) -> String {
         self.table.definition().to_ddl(Storage::Text)
     }
@@ -110,12 +114,8 @@ impl Table {
         py.detach(|| with_threads(start)).map(batches::export).map_err(exception)
     }
 
-    fn listing_losses(&self) -> Vec<(&str, &'static str, u64)> {
-        self.table
-            .listing_losses()
-            .iter()
-            .map(|(column, kind, loss)| (column, kind.name(), loss.count))
-            .collect()
+    fn listing_losses(&self) -> batches::Counts {
+        batches::counts(self.table.listing_losses())
     }
 
     fn check(&self, py: Python) -> PyResult<String> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Fields, Schema, TimeUnit};
 
-use crate::types::{Column, HiveType};
+use crate::types::{Column, HiveType, MAX_LEVELS, member_name};
 
 /// The field metadata key for what an Arrow type cannot say: `char(3)`, `varchar(20)`, or
 /// `uniontype` on a struct of `tag`, `field0`, `field1` and so on.
@@ -39,12 +39,31 @@ pub fn is_required(field: &Field) -> bool {
 
 /// The field of a UNIONTYPE with these members, which are renamed `field0`, `field1` and so on.
 pub fn union_field(name: &str, members: impl IntoIterator<Item = Field>) -> Field {
-    let members = members.into_iter().enumerate().map(|(i, m)| m.with_name(format!("field{i}")));
+    let members = members.into_iter().enumerate().map(|(i, m)| m.with_name(member_name(i)));
     let fields: Fields =
         [Field::new("tag", DataType::Int8, true)].into_iter().chain(members).collect();
     let mut field = Field::new_struct(name, fields, true);
     field.metadata_mut().insert(HIVE_TYPE_KEY, UNION_MARK);
     field
+}
+
+/// Whether the field nests deeper than any Hive type. It goes no further down itself, so it can
+/// guard the functions that do.
+pub fn is_too_deep(field: &Field) -> bool {
+    fn exceeds(data_type: &DataType, levels: usize) -> bool {
+        let is_deep = |field: &Field| levels == 0 || exceeds(field.data_type(), levels - 1);
+        match data_type {
+            DataType::Struct(fields) => fields.iter().any(|field| is_deep(field)),
+            DataType::Union(fields, _) => fields.iter().any(|(_, field)| is_deep(field)),
+            DataType::Dictionary(_, values) => levels == 0 || exceeds(values, levels - 1),
+            DataType::List(inner)
+            | DataType::LargeList(inner)
+            | DataType::FixedSizeList(inner, _)
+            | DataType::Map(inner, _) => is_deep(inner),
+            _ => false,
+        }
+    }
+    exceeds(field.data_type(), MAX_LEVELS)
 }
 
 /// The Hive type of an Arrow field, if it has one.

@@ -105,7 +105,7 @@ impl<'a> Cursor<'a> {
     pub fn name(&mut self) -> Result<String> {
         let start = self.position;
         let name = match self.rest().chars().next() {
-            Some(quote @ ('`' | '"')) => self.doubled_quotes(quote)?,
+            Some(quote @ ('`' | '"')) => crate::defuse::restored(&self.doubled_quotes(quote)?),
             _ if self.peek_word().is_empty() => return Err(self.expected("a name")),
             _ => {
                 let word = self.peek_word();

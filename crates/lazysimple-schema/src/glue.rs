@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::error::{Result, SchemaError};
 use crate::table::{
-    Candidate, SERDE_KEY, TableDefinition, check_format, check_property, check_serde,
+    Candidate, NESTED_KEY, SERDE_KEY, TableDefinition, check_format, check_property, check_serde,
 };
 use crate::types::Column;
 
@@ -45,6 +45,9 @@ fn definition(text: &str, table: &Value, name: Vec<String>) -> Result<TableDefin
                 column["Name"].as_str().unwrap_or_default(),
                 column["Type"].as_str().unwrap_or_default(),
             );
+            if name.is_empty() {
+                return Err(error(type_text, "a column has no name".to_owned()));
+            }
             let data_type = crate::parse_type(type_text).map_err(|cause| {
                 error(type_text, format!("in column {name:?}: {}", cause.message()))
             })?;
@@ -87,6 +90,9 @@ fn definition(text: &str, table: &Value, name: Vec<String>) -> Result<TableDefin
             "StorageDescriptor",
             "this is not a Glue table with columns in its StorageDescriptor".to_owned(),
         ));
+    }
+    if let Some(key) = definition.partition_keys.iter().find(|key| !key.data_type.is_primitive()) {
+        return Err(error(&key.name, NESTED_KEY.to_owned()));
     }
     let mut names = crate::parse::Names::default();
     match definition

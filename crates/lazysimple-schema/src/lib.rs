@@ -12,6 +12,7 @@
 mod arrow;
 mod cursor;
 mod ddl;
+mod defuse;
 mod error;
 mod glue;
 mod parse;
@@ -19,8 +20,8 @@ mod table;
 mod types;
 
 pub use arrow::{
-    HIVE_TYPE_KEY, REQUIRED_KEY, declared_type, from_arrow, is_required, is_union, primitive_type,
-    to_arrow, union_field,
+    HIVE_TYPE_KEY, REQUIRED_KEY, declared_type, from_arrow, is_required, is_too_deep, is_union,
+    primitive_type, to_arrow, union_field,
 };
 pub use ddl::Storage;
 pub use error::SchemaError;

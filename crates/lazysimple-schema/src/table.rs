@@ -12,6 +12,8 @@ pub const LAZY_SIMPLE_SERDE: &str = "org.apache.hadoop.hive.serde2.lazy.LazySimp
 /// The SerDe whose field delimiter is text of any length.
 pub const MULTI_DELIMIT_SERDE: &str = "org.apache.hadoop.hive.serde2.MultiDelimitSerDe";
 
+pub(crate) const NESTED_KEY: &str = "partition keys must be of primitive types";
+
 /// A table stored as Hive text.
 ///
 /// ```
@@ -75,11 +77,6 @@ impl TableDefinition {
             return Ok(Self { columns: crate::parse_columns(text)?, ..Self::default() });
         }
         Self::parse(text, name)
-    }
-
-    /// The name of each table that the text defines, those that we cannot read included.
-    pub fn names(text: &str) -> Result<Vec<Vec<String>>> {
-        Ok(candidates(text)?.into_iter().map(|found| found.name).collect())
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::defuse::defused;
+
 /// The number of separators that Hive has, and so the deepest that a table can nest.
 pub const MAX_LEVELS: usize = 154;
 
@@ -53,6 +55,17 @@ impl Column {
     pub fn new(name: impl Into<String>, data_type: HiveType) -> Self {
         Self { name: name.into(), data_type, comment: None }
     }
+
+    /// A union's members, under the names that they have in Arrow and Parquet.
+    pub fn of_union(members: &[HiveType]) -> Vec<Self> {
+        let column =
+            |(tag, member): (usize, &HiveType)| Self::new(member_name(tag), member.clone());
+        members.iter().enumerate().map(column).collect()
+    }
+}
+
+pub(crate) fn member_name(tag: usize) -> String {
+    format!("field{tag}")
 }
 
 /// A name in backticks, so that it is never read as a keyword or as punctuation.
@@ -60,7 +73,7 @@ pub(crate) struct Quoted<'a>(pub &'a str);
 
 impl fmt::Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}`", self.0.replace('`', "``"))
+        write!(f, "`{}`", defused(&self.0.replace('`', "``")))
     }
 }
 

@@ -1,6 +1,5 @@
 //! Opens a table: lists its files, and finds whatever its definition leaves out.
 
-use std::io::{Read, Seek};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -13,8 +12,9 @@ use crate::leaves::map_children;
 use crate::listing::{Listing, Source, discover_keys};
 use crate::partition::{Conditions, PartitionFilter};
 use crate::plugins::{Adapter, Plugins, RecordFormat};
+use crate::sniff::{format_of, spool};
 use crate::split::Part;
-use crate::store::{Entry, Location};
+use crate::store::Location;
 use crate::table::{Format, Layout, Listed, Table};
 
 /// Says where a table is and how to read it.
@@ -62,7 +62,7 @@ impl TableBuilder {
     ///
     /// If it has no columns, those of text are inferred and those of Parquet or Arrow are the
     /// files' own. If it has neither a name nor partition keys, `key=value` directories become
-    /// STRING keys.
+    /// keys: STRINGs, or of the type of a last column with that name that the text lacks.
     pub fn with_definition(mut self, definition: TableDefinition) -> Self {
         self.definition = definition;
         self
@@ -207,7 +207,11 @@ impl TableBuilder {
         let format = self.format.map_or_else(|| format_of(&source.root, &files), Ok)?;
         let is_columnar = matches!(format, Format::Parquet | Format::Arrow);
         if source.is_one_file() && (!self.has_columns() || is_columnar) && files[0].size.is_none() {
-            source = Source::find(spool(&source.root, &files[0])?)?;
+            source = Source::find(spool(
+                &source.root,
+                &files[0],
+                (format == Format::Text).then_some(&options),
+            )?)?;
             files = source.files(&keys, &conditions, &options)?;
         }
 
@@ -218,7 +222,11 @@ impl TableBuilder {
                 .find(|part| part.size != Some(0))
                 .ok_or_else(|| Error::Layout(format!("{} has no files", source.root)))?;
             let own = crate::columnar::schema(&source.root, &first, format, self.unit)?;
-            stored = Some(fit(own, &columns(self.declared_columns().fields()), self.unit)?);
+            let (name, declared) = (
+                source.root.join(&first.path).to_string(),
+                columns(self.declared_columns().fields()),
+            );
+            stored = Some(crate::fit::declare(&name, own, &declared, self.unit)?);
         } else if format == Format::Records {
             self.plugins.records()?;
         } else if !self.has_columns() {
@@ -234,17 +242,43 @@ impl TableBuilder {
                 lazysimple::driver::infer(chunks, options, finds_delimiter, self.inferred_rows)?;
         }
         let keys = declared.unwrap_or_else(|| {
-            let taken = stored.clone().unwrap_or_else(|| self.declared_columns());
-            let is_new = |key: &Field| {
-                taken.fields().iter().all(|field| field.name().to_lowercase() != *key.name())
+            let first_width = || {
+                let first = parts().find(|part| part.size != Some(0) && format == Format::Text)?;
+                let chunks = first.run(&source.root, &options, |input| input.in_order());
+                chunks.map_while(Result::ok).find_map(|chunk| Some(chunk.first_row()?.fields))
             };
-            discover_keys(&files).into_iter().filter(is_new).collect()
+            let taken = stored.clone().unwrap_or_else(|| self.declared_columns());
+            self.adopt_keys(discover_keys(&files), taken.fields(), first_width)
         });
         let typed = self.retyped(&keys);
         self.keys = Some(keys);
         let conditions = Conditions::new(&self.filters, &typed, &options)?;
         let listing = source.partition(files, &typed, &conditions, &options)?;
         self.finish(source, listing, options, format, stored)
+    }
+
+    /// The keys among those `found` in directories. One that is among the `columns` is no key, unless
+    /// it is at their end and the text's rows lack it. It then moves, with its type.
+    fn adopt_keys(
+        &mut self,
+        found: Vec<Field>,
+        columns: &Fields,
+        first_width: impl FnOnce() -> Option<usize>,
+    ) -> Fields {
+        let is_key = |column: &&FieldRef, key: &Field| column.name().to_lowercase() == *key.name();
+        let is_any_key = |column: &&FieldRef| found.iter().any(|key| is_key(column, key));
+        let before_keys = columns.len() - columns.iter().rev().take_while(is_any_key).count();
+        let can_move = before_keys < columns.len() && self.plugins.adapters.is_empty();
+        let width = can_move.then(first_width).flatten().unwrap_or(usize::MAX);
+        let (kept, moved) = columns.split_at(width.clamp(before_keys, columns.len()));
+        if !moved.is_empty() {
+            self.schema = Some(Schema::new(kept.to_vec()).into());
+        }
+        let adopt = |key: Field| match moved.iter().find(|column| is_key(column, &key)) {
+            Some(column) => Some(column.clone()),
+            None => kept.iter().all(|column| !is_key(&column, &key)).then(|| key.into()),
+        };
+        found.into_iter().filter_map(adopt).collect()
     }
 
     /// `columnar` is the schema that the files give themselves.
@@ -285,7 +319,8 @@ impl TableBuilder {
         if self.definition.columns.is_empty() || self.schema.is_some() {
             self.definition.columns = columns(file_schema.fields());
         }
-        if self.definition.partition_keys.len() != keys.len() {
+        let declared = self.definition.partition_keys.iter().map(|key| &key.name);
+        if !declared.eq(keys.iter().map(|key| key.name())) {
             self.definition.partition_keys = columns(&keys);
         }
         self.definition.properties = options.properties();
@@ -307,7 +342,9 @@ impl TableBuilder {
         })))
     }
 
+    /// Also refuses a schema that is too large, before anything walks it.
     fn options(&self) -> Result<Options> {
+        lazysimple::driver::check_size(self.declared_columns().fields())?;
         Ok(self
             .options
             .clone()
@@ -344,78 +381,4 @@ fn retyped(field: &FieldRef, retype: fn(DataType) -> DataType) -> FieldRef {
 /// Leaves out a field that Hive has no type for. No DDL is then written.
 pub(crate) fn columns(fields: &Fields) -> Vec<Column> {
     fields.iter().filter_map(|field| Some(Column::new(field.name(), from_arrow(field)?))).collect()
-}
-
-fn format_of(root: &Location, files: &[Entry]) -> Result<Format> {
-    let Some(first) = files.iter().find(|file| file.size > Some(0)) else {
-        return Ok(Format::Text);
-    };
-    let location = root.join(&first.path);
-    if let Some(format) =
-        Format::from_file_name(&location.to_string()).filter(|&format| format != Format::Text)
-    {
-        return Ok(format);
-    }
-    let mut start = Vec::new();
-    let opened = location.opener(first.size, &first.version)();
-    opened
-        .and_then(|opened| opened.into_reader().take(8).read_to_end(&mut start))
-        .map_err(|error| Error::io(&location, error))?;
-    Ok(match start[..] {
-        [b'P', b'A', b'R', b'1', 0x15, ..] => Format::Parquet,
-        [b'A', b'R', b'R', b'O', b'W', b'1', 0, 0] => Format::Arrow,
-        _ => Format::Text,
-    })
-}
-
-/// Copies a pipe to a temporary file, which can be read twice and from its end.
-fn spool(pipe: &Location, entry: &Entry) -> Result<Location> {
-    let failed = |error| Error::io("a temporary file", error);
-    let mut file = tempfile::tempfile().map_err(failed)?;
-    pipe.copy_to(entry, &mut file)?;
-    file.rewind().map_err(failed)?;
-    Ok(Location::from_file(file, &pipe.to_string()))
-}
-
-/// The files' schema with the declared columns, if there are any, in their order and with their
-/// lengths.
-fn fit(own: SchemaRef, declared: &[Column], unit: TimeUnit) -> Result<SchemaRef> {
-    if declared.is_empty() {
-        return Ok(own);
-    }
-    let find = |fields: &Fields, name: &str| {
-        fields.iter().find(|field| field.name().to_lowercase() == name.to_lowercase()).cloned()
-    };
-    let wanted = to_arrow(declared, unit);
-    if let Some(extra) =
-        own.fields().iter().find(|field| find(wanted.fields(), field.name()).is_none())
-    {
-        return Err(Error::Layout(format!(
-            "the files have a column {} that the schema lacks",
-            extra.name()
-        )));
-    }
-    let field = |(wanted, column): (&Arc<Field>, &Column)| {
-        let own = find(own.fields(), wanted.name())
-            .ok_or_else(|| Error::Layout(format!("the files have no column {}", wanted.name())))?;
-        // A string's length is only in metadata, so the declared one can be laid over it.
-        let laid_over = Field::clone(&own).with_metadata(wanted.metadata().clone());
-        match from_arrow(&laid_over)
-            .filter(|found| found.to_string().eq_ignore_ascii_case(&column.data_type.to_string()))
-        {
-            Some(_) => Ok(laid_over),
-            None => {
-                let found = from_arrow(&own)
-                    .map_or_else(|| own.data_type().to_string(), |found| found.to_string());
-                Err(Error::Layout(format!(
-                    "the column {} is {found} in the files, but {} in the schema",
-                    own.name(),
-                    column.data_type
-                )))
-            }
-        }
-    };
-    Ok(Arc::new(Schema::new(
-        wanted.fields().iter().zip(declared).map(field).collect::<Result<Vec<_>>>()?,
-    )))
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use arrow_schema::Schema;
-use lazysimple::driver::{Chunk, Decoder, Pipeline, Run, RunReader};
+use lazysimple::driver::{Chunk, Decoder, FirstRow, Pipeline, Run, RunReader};
 use lazysimple::{Codec, LossKind, Losses, Mode, Options, Printable};
 use serde_json::json;
 
@@ -20,8 +20,12 @@ use crate::table::{Format, Layout, Table};
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum HintKind {
+    /// The file is in UTF-16.
+    Utf16,
     /// The first row is one field, and has another common delimiter in it.
     WrongDelimiter,
+    /// A field of the first row opens a quote, as in CSV.
+    Quotes,
     /// The first row is the column names.
     Header,
     /// Rows have too few fields, as when a string has a line break in it.
@@ -188,12 +192,8 @@ impl Table {
         schema: &Schema,
         options: &Options,
     ) -> impl Iterator<Item = (HintKind, String)> + use<> {
-        let columns = schema.fields().len();
-        let of_first_row = chunk.first_row().and_then(|first| match first.other_delimiter(columns) {
-            Some(byte) => Some((HintKind::WrongDelimiter, format!("it seems to use another delimiter: try `--delimiter '{}'`", Printable(&[byte])))),
-            None if first.is_header(schema, options) => Some((HintKind::Header, format!("it starts with the column names, which Hive reads as a row; use `--skip-header {}`", first.line))),
-            None => (first.fields < columns).then(|| (HintKind::NarrowFile, format!("its first row has {} of the {columns} columns; the rest are NULL", first.fields))),
-        });
+        let of_first_row =
+            chunk.first_row().and_then(|first| first_row_hint(first, schema, options));
         let of_end = (!chunk.is_terminated()).then(|| {
             (
                 HintKind::NoFinalNewline,
@@ -202,6 +202,35 @@ impl Table {
         });
         of_first_row.into_iter().chain(of_end)
     }
+}
+
+fn first_row_hint(
+    first: &FirstRow,
+    schema: &Schema,
+    options: &Options,
+) -> Option<(HintKind, String)> {
+    let (columns, FirstRow { fields, line, .. }) = (schema.fields().len(), first);
+    Some(if first.is_utf16(options) {
+        (HintKind::Utf16, "it is UTF-16, in which Hive cannot find line ends".to_owned())
+    } else if let Some(byte) = first.other_delimiter(columns) {
+        let cure = format!("try `--delimiter '{}'`", Printable(&[byte]));
+        (HintKind::WrongDelimiter, format!("it seems to use another delimiter: {cure}"))
+    } else if first.is_header(schema, options) {
+        let cure = format!("use `--skip-header {line}`");
+        (
+            HintKind::Header,
+            format!("it starts with the column names, which Hive reads as a row; {cure}"),
+        )
+    } else if first.has_quotes(options) {
+        (HintKind::Quotes, "it seems to be quoted CSV, and Hive reads quotes as data".to_owned())
+    } else if *fields < columns {
+        (
+            HintKind::NarrowFile,
+            format!("its first row has {fields} of the {columns} columns; the rest are NULL"),
+        )
+    } else {
+        return None;
+    })
 }
 
 /// The first string column that has the text `null`.

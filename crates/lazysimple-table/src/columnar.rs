@@ -14,6 +14,7 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
 use parquet::basic::Type;
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
 use crate::error::{Error, Result};
@@ -23,6 +24,8 @@ use crate::store::{Location, Opened};
 use crate::table::Format;
 
 const BATCH_ROWS: usize = 8192;
+/// Long rows make shorter batches, since a column of one holds 2 GiB at most.
+const BATCH_BYTES: i64 = 16 << 20;
 
 pub(crate) fn schema(
     root: &Location,
@@ -30,7 +33,9 @@ pub(crate) fn schema(
     format: Format,
     unit: TimeUnit,
 ) -> Result<SchemaRef> {
-    Ok(open(root, part, format, unit)?.schema())
+    let schema = open(root, part, format, unit)?.schema();
+    lazysimple::driver::check_size(schema.fields())?;
+    Ok(schema)
 }
 
 /// The part's batches, with the columns of `schema`, which are found by name.
@@ -42,31 +47,9 @@ pub(crate) fn read(
     schema: SchemaRef,
 ) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
     let (reader, name) = (open(root, part, format, unit)?, root.join(&part.path).to_string());
-    let own = reader.schema();
-    // Names can repeat, so a column that is in its own place is not looked for.
-    let position = |(index, field): (usize, &FieldRef)| {
-        let in_place = own
-            .fields()
-            .get(index)
-            .filter(|own| own.name() == field.name())
-            .map(|own| (index, own));
-        in_place
-            .or_else(|| own.fields().find(field.name()))
-            .filter(|(_, own)| own.data_type() == field.data_type())
-            .map(|(index, _)| index)
-    };
-    let positions = schema.fields().iter().enumerate().map(position).collect::<Option<Vec<_>>>();
-    let positions = positions
-        .filter(|positions| (0..own.fields().len()).all(|index| positions.contains(&index)));
-    let positions = positions.ok_or_else(|| {
+    let arrange = crate::fit::arranger(&reader.schema(), schema).ok_or_else(|| {
         Error::Layout(format!("{name} has other columns than the table's first file"))
     })?;
-    let arrange = move |batch: RecordBatch| {
-        RecordBatch::try_new(
-            schema.clone(),
-            positions.iter().map(|&index| batch.column(index).clone()).collect(),
-        )
-    };
     Ok(reader.map(move |batch| {
         batch.and_then(&arrange).map_err(|error| Error::Layout(format!("{name}: {error}")))
     }))
@@ -115,10 +98,19 @@ fn open_parquet<R: ChunkReader + 'static>(
         })
         .map(|(index, _)| index)
         .collect();
+    let batch_rows = |group: &RowGroupMetaData| {
+        let size = |column: &ColumnChunkMetaData| {
+            column.unencoded_byte_array_data_bytes().unwrap_or(0).max(column.uncompressed_size())
+        };
+        let bytes = group.columns().iter().map(size).fold(1, i64::saturating_add).max(1);
+        (group.num_rows().saturating_mul(BATCH_BYTES) / bytes).max(1) as usize
+    };
+    let filled = in_nanos.metadata().row_groups().iter().filter(|group| group.num_rows() > 0);
+    let batch_rows = filled.map(batch_rows).fold(BATCH_ROWS, usize::min);
     let reader = |metadata: ArrowReaderMetadata| -> Result<_, ArrowError> {
         Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(source()?, metadata)
             .with_row_groups(groups.clone())
-            .with_batch_size(BATCH_ROWS)
+            .with_batch_size(batch_rows)
             .build()?)
     };
     let is_int96: Vec<_> = in_nanos

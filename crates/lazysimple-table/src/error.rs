@@ -16,7 +16,7 @@ pub enum Error {
     #[error(transparent)]
     Text(#[from] lazysimple::Error),
     /// Parquet or Arrow data could not be read or written.
-    #[error(transparent)]
+    #[error("{}", Printable(.0.to_string().as_bytes()))]
     Arrow(ArrowError),
     /// The files do not fit the table's definition.
     #[error("{}", Printable(.0.as_bytes()))]
@@ -28,7 +28,7 @@ pub enum Error {
     #[error("{}; `--overwrite` replaces it", Printable(.0.as_bytes()))]
     Exists(String),
     /// A file or an object could not be listed, read or written.
-    #[error("{}: {source}", Printable(.location.as_bytes()))]
+    #[error("{}", Printable(format!("{}: {}", .location, .source).as_bytes()))]
     Io {
         /// Its path or URL.
         location: String,

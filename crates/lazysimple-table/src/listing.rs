@@ -42,8 +42,13 @@ impl Source {
         match (location.stat()?, glob_start) {
             (Some(entry), _) => Ok(Self { root: location, entry, pattern: None }),
             (None, Some(start)) => {
-                let pattern = Pattern::new(text[start..].trim_end_matches('/'))
-                    .map_err(|error| Error::Usage(format!("{text}: {}", error.msg)))?;
+                let pattern =
+                    Pattern::new(text[start..].trim_end_matches('/')).map_err(|error| {
+                        Error::Usage(format!(
+                            "{text} is no file, and as a glob it is wrong: {}",
+                            error.msg
+                        ))
+                    })?;
                 let root = location.ancestor(text.len() - start);
                 Ok(Self { pattern: Some(pattern), ..Self::assumed(root) })
             }
@@ -185,7 +190,7 @@ impl Source {
                         Err(_) if file.size == Some(0) => continue,
                         Err(key) => {
                             return Err(Error::Layout(format!(
-                                "{} is in no directory for the partition key {key}",
+                                "{} is in no directory for the partition key {key}; such a directory is named {key}=VALUE",
                                 self.root.join(&file.path)
                             )));
                         }

@@ -1,6 +1,6 @@
 //! The files of a table that we write: which are data, its definition, and the mark that it is whole.
 
-use lazysimple::Options;
+use lazysimple::{Dialect, Options};
 use lazysimple_schema::{Column, HiveType, Storage, TableDefinition};
 
 use crate::error::{Error, Result};
@@ -18,11 +18,12 @@ pub(crate) fn finish(
     definition: &TableDefinition,
     columns: usize,
     format: Format,
+    dialect: Dialect,
 ) -> Result<()> {
     // The definition lacks any column that Hive has no type for.
-    if let Some(ddl) =
-        ddl(dest, definition.clone(), format).filter(|_| definition.columns.len() == columns)
-    {
+    let suits_hive =
+        definition.columns.len() == columns && (format != Format::Text || dialect == Dialect::Hive);
+    if let Some(ddl) = ddl(dest, definition.clone(), format).filter(|_| suits_hive) {
         dest.join(DEFINITION).write_bytes(ddl.as_bytes())?;
     }
     dest.join(SUCCESS).write_bytes(b"")
@@ -89,10 +90,7 @@ fn is_table_file(file: &Entry) -> bool {
 /// Parquet holds a union as a struct of its tag and its members.
 fn without_unions(hive_type: &mut HiveType) {
     if let HiveType::Union(members) = hive_type {
-        let members = members
-            .drain(..)
-            .enumerate()
-            .map(|(index, member)| Column::new(format!("field{index}"), member));
+        let members = Column::of_union(members);
         *hive_type = HiveType::Struct(
             [Column::new("tag", HiveType::TinyInt)].into_iter().chain(members).collect(),
         );
@@ -107,21 +105,29 @@ fn without_unions(hive_type: &mut HiveType) {
 }
 
 /// Refuses text that the definition in `dest`, if it has one, would misread.
-pub(crate) fn check_appendable(dest: &Location, added: &TableDefinition) -> Result<()> {
+pub(crate) fn check_appendable(
+    dest: &Location,
+    added: &TableDefinition,
+    dialect: Dialect,
+) -> Result<()> {
     let Some(ddl) = dest.join(DEFINITION).read()? else { return Ok(()) };
-    let names = |columns: &[Column]| -> Vec<_> {
-        columns.iter().map(|column| column.name.to_lowercase()).collect()
+    let typed = |columns: &[Column]| -> Vec<_> {
+        columns
+            .iter()
+            .map(|column| format!("{} {}", column.name, column.data_type).to_lowercase())
+            .collect()
     };
     let fits = |own: TableDefinition| {
-        names(&added.columns).starts_with(&names(&own.columns))
-            && names(&added.partition_keys) == names(&own.partition_keys)
+        dialect == Dialect::Hive
+            && typed(&added.columns).starts_with(&typed(&own.columns))
+            && typed(&added.partition_keys) == typed(&own.partition_keys)
             && Options::from_properties(&own.properties)
                 .is_ok_and(|own| own.properties() == added.properties)
     };
     match TableDefinition::parse(&String::from_utf8_lossy(&ddl), None).is_ok_and(fits) {
         true => Ok(()),
         false => Err(Error::Usage(format!(
-            "the rows have other columns, keys or another format than {} says",
+            "the rows have other columns, types, keys or another format than {} says",
             dest.join(DEFINITION)
         ))),
     }

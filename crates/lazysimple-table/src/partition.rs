@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use arrow_array::{Array, ArrayRef, new_null_array};
 use arrow_schema::{Field, Fields, SortOptions};
-use lazysimple::{Losses, Options};
+use lazysimple::{LossKind, Losses, Options};
 
 use crate::error::{Error, Result};
 
@@ -77,26 +77,31 @@ pub(crate) fn value(
     }
 }
 
-/// The directories, each with a `/` after it, that hold a partition with these values.
-pub(crate) fn directory(keys: &Fields, values: &[ArrayRef], options: &Options) -> Result<String> {
+/// The directories, each with a `/` after it, that hold a partition with these values. One that
+/// would be read back as NULL is an error, or else adds `count` to `losses`.
+pub(crate) fn directory(
+    keys: &Fields,
+    values: &[ArrayRef],
+    options: &Options,
+    count: u64,
+    losses: &mut Losses,
+) -> Result<String> {
     let name = |(key, value): (&arrow_schema::FieldRef, &ArrayRef)| {
-        let text = if value.logical_null_count() > 0 {
-            String::new()
-        } else {
-            options.print_value(value)?
-        };
-        Ok(format!(
-            "{}={}/",
-            escape(&key.name().to_lowercase()),
-            if text.is_empty() { NULL_NAME.to_owned() } else { escape(&text) }
-        ))
+        let text =
+            (value.logical_null_count() == 0).then(|| options.print_value(value)).transpose()?;
+        if let Some(text @ ("" | NULL_NAME)) = text.as_deref() {
+            if !options.policy().1.contains(&LossKind::Ambiguous) {
+                return Err(Error::Layout(format!(
+                    "the partition key {} is {text:?}, which would be read back as NULL; `--allow ambiguous` writes it as Hive does",
+                    key.name(),
+                )));
+            }
+            losses.add_count(key.name(), LossKind::Ambiguous, count);
+        }
+        let text = text.as_deref().filter(|text| !text.is_empty()).unwrap_or(NULL_NAME);
+        Ok(format!("{}={}/", escape(&key.name().to_lowercase()), escape(text)))
     };
     keys.iter().zip(values).map(name).collect()
-}
-
-/// Whether the name of its directory would be read as NULL, which the value is not.
-pub(crate) fn looks_null(value: &ArrayRef, options: &Options) -> Result<bool> {
-    Ok(value.logical_null_count() == 0 && ["", NULL_NAME].contains(&&*options.print_value(value)?))
 }
 
 /// A condition on a partition key, such as `day>=2024-05-01`. The operators are `=`, `!=`, `<`,
@@ -120,7 +125,8 @@ enum Operand {
 /// Its symbol, and the orders that meet it.
 type Operator = (&'static str, &'static [Ordering]);
 
-const OPERATORS: [Operator; 6] = [
+const OPERATORS: [Operator; 7] = [
+    ("==", &[Equal]),
     ("!=", &[Less, Greater]),
     ("<=", &[Less, Equal]),
     (">=", &[Greater, Equal]),

@@ -1,9 +1,11 @@
 //! A table's rows as batches, with its partition keys as columns.
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
+use foldhash::HashMap;
 use lazysimple::driver::{DEFAULT_RUN_BYTES, Run};
 use lazysimple::{Batches, Losses};
 
@@ -82,13 +84,20 @@ impl Table {
         names: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Vec<usize>> {
         let schema = self.schema();
-        let all: Vec<_> = schema.fields().iter().map(|field| field.name()).collect();
+        let all = || schema.fields().iter().map(|field| field.name()).enumerate();
+        let exact: HashMap<_, _> =
+            all().rev().map(|(index, name)| (name.as_str(), index)).collect();
+        let lowered: LazyCell<HashMap<_, _>, _> = LazyCell::new(|| {
+            all().rev().map(|(index, name)| (name.to_lowercase(), index)).collect()
+        });
         let position = |name: &str| {
-            (all.iter().position(|column| *column == name))
-                .or_else(|| {
-                    all.iter().position(|column| column.to_lowercase() == name.to_lowercase())
-                })
-                .ok_or_else(|| Error::Usage(format!("there is no column {name:?} among {all:?}")))
+            exact.get(name).or_else(|| lowered.get(&name.to_lowercase())).copied().ok_or_else(
+                || {
+                    let first: Vec<_> = all().take(50).map(|(_, name)| name).collect();
+                    let more = if first.len() < all().len() { " and more" } else { "" };
+                    Error::Usage(format!("there is no column {name:?} among {first:?}{more}"))
+                },
+            )
         };
         names.into_iter().map(|name| position(name.as_ref())).collect()
     }

@@ -1,6 +1,8 @@
 //! The options that users give by name: as flags, as keyword arguments, and in SQL.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
 
 use arrow_schema::TimeUnit;
 use lazysimple::{Dialect, LossKind, Mode, Options};
@@ -41,6 +43,17 @@ const NAMES: &str = "delimiter, collection_delimiter, map_key_delimiter, escape,
     skip_header, mode, allow, dialect, timestamp_unit, partition, format";
 
 impl Settings {
+    /// Sets one of Hive's properties. A key with no dot does not concern the text, and is passed
+    /// over, unless it was meant as an option.
+    pub fn set_property(&mut self, key: &str, value: &str) -> Result<()> {
+        if NAMES.split(", ").any(|name| name == key.replace('-', "_")) {
+            return Err(Error::Usage(format!(
+                "{key} is an option, and not one of Hive's properties"
+            )));
+        }
+        if key.contains('.') { self.set(key, value) } else { Ok(()) }
+    }
+
     /// Sets one option.
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
         let refuse =
@@ -133,8 +146,16 @@ impl Settings {
 }
 
 /// The text of a file that holds a schema, in UTF-8 or as its byte order mark says.
-pub fn read_text(path: &std::path::Path) -> std::io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned())
+pub fn read_text(path: &std::path::Path) -> io::Result<String> {
+    const MOST_BYTES: usize = 64 << 20;
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)? > MOST_BYTES {
+        return Err(io::Error::other(format!(
+            "a schema's file has {} MiB at most",
+            MOST_BYTES >> 20
+        )));
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 /// A byte that is hard to type, in one of the usual notations.

@@ -130,7 +130,8 @@ impl Table {
     /// compressed, has a record delimiter of its own, or is Arrow IPC.
     pub fn splits(&self, bytes: u64) -> Vec<Split> {
         let (table, bytes) = (&*self.0, bytes.max(1));
-        let can_cut = table.format == Format::Parquet
+        // Parquet is read by seeking, and all readers of an open handle share one position.
+        let can_cut = (table.format == Format::Parquet && table.root.is_named())
             || (table.format == Format::Text
                 && !table.definition.properties.contains_key("textinputformat.record.delimiter"));
         let (mut splits, mut weight) = (Vec::<Split>::new(), 0u64);

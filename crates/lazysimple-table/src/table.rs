@@ -30,7 +30,7 @@ pub enum Format {
 }
 
 impl Format {
-    /// The format that a file name's ending stands for, with or without a codec's after it.
+    /// The format that a file name's last ending stands for. A codec's stands for text.
     pub fn from_file_name(name: &str) -> Option<Self> {
         match &*name.rsplit_once('.')?.1.to_ascii_lowercase() {
             "parquet" | "parq" => Some(Self::Parquet),
@@ -44,14 +44,21 @@ impl Format {
     /// What files of this format are converted to, for a destination that a user typed: what its
     /// ending says, or else Parquet from text and text from the others.
     pub fn opposite(self, dest: &str) -> Result<Self> {
-        if [".csv", ".tsv", ".json", ".jsonl", ".orc", ".avro", ".thrift"]
-            .iter()
-            .any(|end| dest.ends_with(end))
-        {
-            return Err(crate::Error::Usage(
-                "DEST's ending is not that of a format that `convert` writes; give `--to`, or see `cat --to`".to_owned(),
-            ));
-        }
+        let lower = dest.to_ascii_lowercase();
+        let inner = lower
+            .strip_suffix(lazysimple::Codec::from_file_name(dest).extension())
+            .unwrap_or(&lower);
+        let foreign = [".csv", ".tsv", ".json", ".jsonl", ".orc", ".avro", ".thrift"];
+        let refusal = if foreign.iter().any(|end| inner.ends_with(end)) {
+            Some(
+                "DEST's ending is not that of a format that `convert` writes; give `--to`, or see `cat --to`",
+            )
+        } else {
+            let is_binary = Self::from_file_name(inner).is_some_and(|format| format != Self::Text);
+            (is_binary && inner != lower)
+                .then_some("a codec's ending is for text; leave it out, and give `--compression`")
+        };
+        refusal.map_or(Ok(()), |refusal| Err(crate::Error::Usage(refusal.to_owned())))?;
         let other = if self == Self::Text { Self::Parquet } else { Self::Text };
         Ok(Self::from_file_name(dest).unwrap_or(other))
     }

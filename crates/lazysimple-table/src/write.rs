@@ -10,16 +10,16 @@ use std::sync::Arc;
 use arrow_array::{RecordBatch, RecordBatchReader, UInt32Array};
 use arrow_schema::{ArrowError, Fields, Schema, SchemaRef, SortOptions};
 use arrow_select::take::take_record_batch;
-use lazysimple::{Codec, LazySimpleWriter, LossKind, Losses, Options};
+use lazysimple::{Codec, LazySimpleWriter, Options};
 use lazysimple_schema::TableDefinition;
 
 use crate::builder::columns;
 use crate::compression::Compression;
-use crate::convert::{Counted, Summary};
 use crate::error::{Error, Result};
 use crate::marks::{self, SUCCESS};
 use crate::partition;
 use crate::store::{Entry, HIDDEN_PREFIX, Location};
+use crate::summary::{Counted, Summary};
 use crate::table::{Format, Listed, Table};
 
 /// What to do if the destination has data.
@@ -190,7 +190,7 @@ impl TableWriter {
         };
         let replaced = self.replaced(dest)?;
         if self.if_exists == IfExists::Append {
-            marks::check_appendable(dest, &definition)?;
+            marks::check_appendable(dest, &definition, self.options.dialect())?;
         }
         dest.create_directory()?;
         let staging = dest.staging()?;
@@ -217,7 +217,7 @@ impl TableWriter {
             .filter(|file| file.path != SUCCESS)
             .try_for_each(|file| dest.remove(&file.path))?;
         if self.if_exists != IfExists::Append {
-            marks::finish(dest, &definition, stored.len(), Format::Text)?;
+            marks::finish(dest, &definition, stored.len(), Format::Text, self.options.dialect())?;
         }
         Ok(summary)
     }
@@ -264,10 +264,18 @@ impl TableWriter {
         let failed = |error: lazysimple::Error, folder: &str| {
             Error::from(error.with_file(&dest.join(folder).to_string()))
         };
-        let (mut writers, mut summary) = (BTreeMap::new(), Summary::default());
+        let (mut writers, mut summary, mut last) = (BTreeMap::new(), Summary::default(), None);
         for batch in batches {
             for rows in by_partition(&batch?, keys)? {
-                let folder = self.folder(&rows, keys, key_fields, &mut summary.losses)?;
+                let values: Vec<_> = keys.iter().map(|&key| rows.column(key).slice(0, 1)).collect();
+                let (count, losses) = (rows.num_rows() as u64, &mut summary.losses);
+                let folder =
+                    partition::directory(key_fields, &values, &self.options, count, losses)?;
+                // There may be thousands of partitions, so only the last one keeps its buffers.
+                if let Some(last) = last.replace(folder.clone()).filter(|last| *last != folder) {
+                    let writer = writers.get_mut(&last).map(LazySimpleWriter::flush);
+                    writer.transpose().map_err(|error| failed(error, &last))?;
+                }
                 let number = writers.len();
                 let writer = writers.entry(folder.clone()).or_insert_with(|| {
                     self.writer(
@@ -277,7 +285,7 @@ impl TableWriter {
                     )
                 });
                 writer.write(&rows.project(stored)?).map_err(|error| failed(error, &folder))?;
-                summary.rows += rows.num_rows() as u64;
+                summary.rows += count;
             }
         }
         let mut files = Vec::new();
@@ -288,30 +296,6 @@ impl TableWriter {
             files.push((folder + &name, staged));
         }
         Ok((files, summary))
-    }
-
-    /// The directory of rows that are all of one partition.
-    fn folder(
-        &self,
-        rows: &RecordBatch,
-        keys: &[usize],
-        fields: &Fields,
-        losses: &mut Losses,
-    ) -> Result<String> {
-        let values: Vec<_> = keys.iter().map(|&key| rows.column(key).slice(0, 1)).collect();
-        for (value, key) in values.iter().zip(fields) {
-            if partition::looks_null(value, &self.options)? {
-                if !self.options.policy().1.contains(&LossKind::Ambiguous) {
-                    return Err(Error::Layout(format!(
-                        "the partition key {} is {:?}, which would be read back as NULL; `--allow ambiguous` writes it as Hive does",
-                        key.name(),
-                        self.options.print_value(value)?
-                    )));
-                }
-                losses.add_count(key.name(), LossKind::Ambiguous, rows.num_rows() as u64);
-            }
-        }
-        partition::directory(fields, &values, &self.options)
     }
 }
 

@@ -186,12 +186,13 @@ impl Judge {
     }
 
     fn enums(&mut self, old: &Enum, new: &Enum, path: &str) {
-        for (name, _) in
-            new.values.iter().filter(|(_, number)| old != new && old.name_of(*number).is_none())
-        {
+        if std::ptr::eq(old, new) || old == new {
+            return;
+        }
+        for (name, _) in new.values.iter().filter(|(_, number)| old.name_of(*number).is_none()) {
             self.changes.add(false, path, format!("{name} is added"));
         }
-        for (name, number) in old.values.iter().filter(|_| old != new) {
+        for (name, number) in &old.values {
             match (new.number_of(name), new.name_of(*number)) {
                 (Some(now), _) if now == *number => {}
                 (Some(now), _) => {

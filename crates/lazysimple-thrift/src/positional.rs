@@ -77,14 +77,7 @@ fn types(old: &HiveType, new: &HiveType, path: &str, takes_rest: bool, changes: 
             columns(old, new, path, takes_rest, changes)
         }
         (HiveType::Union(old), HiveType::Union(new)) => {
-            let members = |members: &[HiveType]| -> Vec<_> {
-                members
-                    .iter()
-                    .enumerate()
-                    .map(|(tag, member)| Column::new(format!("field{tag}"), member.clone()))
-                    .collect()
-            };
-            columns(&members(old), &members(new), path, takes_rest, changes);
+            columns(&Column::of_union(old), &Column::of_union(new), path, takes_rest, changes);
         }
         _ if old == new => {}
         _ => changes.add(true, path, format!("its type changed from {old} to {new}")),

@@ -63,6 +63,25 @@ impl ThriftSchema {
         Ok(table.with_schema(self.to_arrow()).with_records(Arc::new(Records::new(self, protocol))))
     }
 
+    /// As [`Self::describe`], with the history as [`Self::written_with`] takes it. A table with no
+    /// Thrift `schema` stays as it is, and can have no history.
+    pub fn describe_if_any(
+        schema: Option<&Self>,
+        table: TableBuilder,
+        protocol: Protocol,
+        history: &[String],
+    ) -> Result<TableBuilder> {
+        let history = history.iter().map(|text| Self::written_with(text));
+        match (schema, history.collect::<Result<Vec<_>>>()?) {
+            (Some(schema), history) => schema.describe(table, protocol, history),
+            (None, history) if history.is_empty() => Ok(table),
+            (None, _) => Err(Error::Usage(
+                "earlier schemas need today's IDL as the schema, as in FILE.thrift#Struct"
+                    .to_owned(),
+            )),
+        }
+    }
+
     /// The struct whose fields are the columns.
     pub(crate) fn row(&self) -> Arc<Struct> {
         if !self.0.is_union {

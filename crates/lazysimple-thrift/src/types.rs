@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use arrow_schema::DataType;
+use foldhash::HashMap;
 use lazysimple_schema::{REQUIRED_KEY, union_field};
 use thrift::protocol::TType;
 
@@ -32,6 +33,9 @@ pub(crate) enum Type {
 pub(crate) struct Enum {
     pub name: String,
     pub values: Vec<(String, i32)>,
+    /// The position of the first value with each name, and with each number.
+    by_name: HashMap<String, usize>,
+    by_number: HashMap<i32, usize>,
 }
 
 /// A struct, an exception or a union.
@@ -53,12 +57,19 @@ pub(crate) struct Field {
 }
 
 impl Enum {
+    pub fn new(name: String, values: Vec<(String, i32)>) -> Self {
+        let backwards = || values.iter().enumerate().rev();
+        let by_name = backwards().map(|(index, value)| (value.0.clone(), index)).collect();
+        let by_number = backwards().map(|(index, value)| (value.1, index)).collect();
+        Self { name, values, by_name, by_number }
+    }
+
     pub fn name_of(&self, number: i32) -> Option<&str> {
-        self.values.iter().find(|value| value.1 == number).map(|value| &*value.0)
+        self.by_number.get(&number).map(|&index| &*self.values[index].0)
     }
 
     pub fn number_of(&self, name: &str) -> Option<i32> {
-        self.values.iter().find(|value| value.0 == name).map(|value| value.1)
+        self.by_name.get(name).map(|&index| self.values[index].1)
     }
 }
 

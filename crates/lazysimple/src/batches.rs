@@ -14,6 +14,9 @@ use crate::loss::Losses;
 use crate::pipeline::Pipeline;
 use crate::run_reader::{RunReader, Step};
 
+/// A worker decodes no further ahead than this, however much a small compressed file holds.
+const BYTES_AT_ONCE: u64 = 32 << 20;
+
 /// What a worker made of a run.
 #[derive(Default)]
 struct Decoded {
@@ -55,12 +58,14 @@ impl<I: Iterator<Item = Run>> Batches<I> {
             if last_run > number {
                 decoder.forget_examples();
             }
-            let (mut reader, mut steps, mut rows) =
-                (RunReader::new(decoder, run), VecDeque::new(), 0);
+            let (mut reader, mut steps) = (RunReader::new(decoder, run), VecDeque::new());
+            let (mut rows, mut bytes) = (0, 0);
             while rows < rows_at_once
+                && bytes < BYTES_AT_ONCE
                 && let Some(step) = reader.step()
             {
                 rows += step.as_ref().map_or(0, |step| step.batch.num_rows());
+                bytes += step.as_ref().map_or(0, |step| step.bytes);
                 steps.push_back(step);
             }
             if !reader.is_done() {

@@ -10,6 +10,46 @@ fn count(number: usize) -> String {
     format!("{number} field{}", if number == 1 { "" } else { "s" })
 }
 
+pub(crate) const QUOTED: &str =
+    "the file seems to be quoted CSV; in Hive's text format, quotes are data";
+
+/// What a file that starts with these bytes is, if it is plainly not text that `options` can read.
+pub(crate) fn other_format(start: &[u8], options: &Options) -> Option<&'static str> {
+    // Hive does make rows of it.
+    let utf16 = (!options.is_hive() && is_utf16(start, options))
+        .then_some("UTF-16, in which Hive cannot find line ends; save it as UTF-8");
+    crate::codec::recognise(start).or(utf16)
+}
+
+/// Whether the bytes start as UTF-16 does, where `options` have no other use for zeros.
+pub(crate) fn is_utf16(start: &[u8], options: &Options) -> bool {
+    let is_text = |byte: u8| matches!(byte, 1 | b'\t' | b' '..=b'~');
+    let has_zeros = match *start {
+        [0xff, 0xfe, _, 0, ..] | [0xfe, 0xff, 0, _, ..] => true,
+        [a, 0, b, 0, c, 0, d, 0, ..] | [0, a, 0, b, 0, c, 0, d, ..] => {
+            [a, b, c, d].into_iter().all(is_text)
+        }
+        _ => false,
+    };
+    let expects_zeros = || {
+        options.recoding.charset.as_ref().is_some_and(|charset| charset.is_utf16())
+            || options.recoding.delimiter.as_ref().is_some_and(|text| text.contains('\0'))
+            || options.terminator.custom().is_some_and(|text| text.contains(&0))
+            || options.delimiters.contains(&0)
+            || !options.reads_base64()
+    };
+    has_zeros && !expects_zeros()
+}
+
+pub(crate) fn is_json(row: &[u8]) -> bool {
+    row.starts_with(b"{\"") && row.ends_with(b"}")
+}
+
+/// Whether a field of the row opens a quote, as in CSV.
+pub(crate) fn has_quotes(row: &[u8], options: &Options) -> bool {
+    fields(row, options).any(|field| field.starts_with(b"\""))
+}
+
 /// The error for a row whose count of fields is not the first row's.
 pub(crate) fn ragged(
     row: &[u8],
@@ -20,14 +60,18 @@ pub(crate) fn ragged(
     let found = count(fields(row, options).count());
     let this_row = format!("this row: {}", quote(&options.recoding.with_delimiters(row)));
     let error = |message| Error::new(Flaw::Ragged.kind(), message).with_text(row);
-    match first.filter(|first| first.fields > 1 || columns == 1) {
+    let is_quoted = |row| has_quotes(row, options) && !is_json(row);
+    let hint =
+        (is_quoted(row) || first.is_some_and(|first| is_quoted(&first.text))).then_some(QUOTED);
+    let error = match first.filter(|first| first.fields > 1 || columns == 1) {
         Some(first) => error(format!("the row has {found}, but the first row has {}", first.fields)).with_notes([
             format!("line {}: {}", first.line, quote(&options.recoding.with_delimiters(&first.text))),
             this_row,
             "a line break or a delimiter inside a string breaks a row like this; either row may be the broken one".to_owned(),
         ]),
         None => error(format!("the row has {found}, but the table has {columns} columns")).with_notes([this_row]),
-    }
+    };
+    error.with_notes(hint)
 }
 
 /// Whether a row is the column names.
@@ -72,15 +116,8 @@ pub(crate) fn first_row_hint(
     columns: usize,
     options: &Options,
 ) -> Option<String> {
-    let other_format = match first.text[..] {
-        [b'O', b'R', b'C'] | [b'O', b'R', b'C', ..=0x1f, ..] => Some("ORC"),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            Some("UTF-16, in which Hive cannot find line ends; save it as UTF-8")
-        }
-        _ => None,
-    };
-    if let Some(format) = other_format {
-        return Some(format!("the file seems to be {format}"));
+    if is_json(&first.text) {
+        return Some("the file seems to be JSON lines, which is not Hive's text format".to_owned());
     }
     if first.fields == 1 && columns > 1 {
         return Some(match first.other_delimiter(columns) {
@@ -91,12 +128,11 @@ pub(crate) fn first_row_hint(
             None => format!("if the line is a title, `--skip-header {}` skips it", first.line),
         });
     }
-    let is_quoted = |field: &[u8]| field.starts_with(b"\"");
-    if fields(&first.text, options).any(is_quoted) {
-        return Some(
-            "the file seems to be quoted CSV; in Hive's text format, quotes are data".to_owned(),
-        );
+    if has_quotes(&first.text, options) {
+        return (flaw != Flaw::Ragged).then(|| QUOTED.to_owned());
     }
-    matches!(flaw, Flaw::Unparsable | Flaw::NotTimestamp)
+    let has_number =
+        fields(&first.text, options).any(|field| field.first().is_some_and(u8::is_ascii_digit));
+    (matches!(flaw, Flaw::Unparsable | Flaw::NotTimestamp) && !has_number)
         .then(|| format!("if the line is a header, `--skip-header {}` skips it", first.line))
 }

@@ -70,6 +70,7 @@ pub mod driver {
         Chunk, FirstRow, Input, InputRuns, MAX_RECORD_BYTES, RangeReader, ReadAt, Run, Splitter,
     };
     pub use crate::pipeline::Pipeline;
+    pub use crate::plan::check_size;
     pub use crate::reader::DEFAULT_RUN_BYTES;
     pub use crate::run_reader::RunReader;
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_schema::{DataType, FieldRef, Fields, Schema, TimeUnit};
-use lazysimple_schema::{HiveType, declared_type, is_required, is_union};
+use lazysimple_schema::{HiveType, MAX_LEVELS, declared_type, is_required, is_too_deep, is_union};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::{Dialect, Options};
@@ -243,8 +243,17 @@ pub(crate) fn check_table(schema: &Schema, options: &Options) -> Result<()> {
     if schema.fields().is_empty() {
         return Err(Error::new(ErrorKind::Schema, "the schema has no columns"));
     }
-    check_width(schema.fields().len())?;
+    check_size(schema.fields())?;
     options.check()
+}
+
+/// Refuses more columns, or deeper ones, than a table may have.
+pub fn check_size(columns: &Fields) -> Result<()> {
+    check_width(columns.len())?;
+    columns.iter().find(|column| is_too_deep(column)).map_or(Ok(()), |column| {
+        let message = format!("types nest {MAX_LEVELS} levels deep at most");
+        Err(Error::new(ErrorKind::Schema, message).in_column(&column.name().as_str().into()))
+    })
 }
 
 pub(crate) fn check_width(columns: usize) -> Result<()> {

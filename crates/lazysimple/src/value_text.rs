@@ -7,7 +7,7 @@ use arrow_schema::{Field, Schema};
 
 use crate::decode::Decoder;
 use crate::encode::Encoder;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Splitter, Terminator};
 use crate::loss::{Losses, Mode};
 use crate::options::Options;
@@ -46,6 +46,9 @@ impl Options {
 
     /// The text of an array's first value, which is not NULL.
     pub fn print_value(&self, value: &ArrayRef) -> Result<String> {
+        if value.is_empty() {
+            return Err(Error::new(ErrorKind::Options, "the array has no value to print"));
+        }
         let batch =
             RecordBatch::try_from_iter([("", value.slice(0, 1))]).expect("one column is a batch");
         let mut text = Vec::new();

@@ -115,10 +115,11 @@ impl<W: Write> LazySimpleWriter<W> {
         })
     }
 
-    /// Waits until every row given so far is written, and flushes the sink.
+    /// Waits until every row given so far is written, flushes the sink, and frees its buffers.
     pub fn flush(&mut self) -> Result<()> {
         self.guarded(|writer| {
             writer.drain()?;
+            writer.start()?.idle.clear();
             Ok(writer.sink.flush()?)
         })
     }

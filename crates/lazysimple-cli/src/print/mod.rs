@@ -12,6 +12,7 @@ use clap::ValueEnum;
 use lazysimple::driver::Pipeline;
 
 use crate::failure::Failure;
+use crate::table::duplicate;
 use cells::Cells;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -44,7 +45,8 @@ pub fn print(batches: &mut impl RecordBatchReader, output: Output) -> Result<(),
             print_in_parallel(batches, csv_lines, &mut out)?;
         }
         Output::Arrow => {
-            let mut writer = StreamWriter::try_new(&mut out, &schema)?;
+            // Standard output would search all of this for line ends.
+            let mut writer = StreamWriter::try_new_buffered(duplicate(io::stdout())?, &schema)?;
             batches.try_for_each(|batch| writer.write(&batch?))?;
             writer.finish()?;
         }

@@ -9,13 +9,12 @@ use datafusion::common::TableReference;
 use datafusion::error::DataFusionError;
 use datafusion::prelude::{SQLOptions, SessionConfig, SessionContext};
 use futures_util::StreamExt;
-use lazysimple::Printable;
 use lazysimple_datafusion::LazySimpleTable;
 use lazysimple_schema::TableDefinition;
 use lazysimple_thrift::ThriftSchema;
 
 use super::Query;
-use crate::failure::Failure;
+use crate::failure::{Failure, printable_lines};
 use crate::report;
 
 impl Query {
@@ -66,7 +65,10 @@ impl Query {
             state.sql_to_statement(&self.sql, &state.config_options().sql_parser.dialect)?;
         let (mut tables, mut is_source_taken) = (Vec::new(), None);
         for reference in state.resolve_table_references(&statement)? {
-            let Some(definition) = self.definition(&reference)? else { continue };
+            if state.table_functions().contains_key(reference.table()) {
+                continue;
+            }
+            let definition = self.definition(&reference)?;
             if self.source.is_some()
                 && *is_source_taken.get_or_insert(definition.name.clone()) != definition.name
             {
@@ -94,25 +96,25 @@ impl Query {
         Ok(tables)
     }
 
-    /// `None` if the schema has no such table. One that it cannot read matters only if it is used.
-    fn definition(&self, reference: &TableReference) -> Result<Option<TableDefinition>, Failure> {
-        let is_named = |name: &str| name.to_lowercase() == reference.table().to_lowercase();
-        let Some(path) =
-            self.table.schema.as_ref().filter(|schema| !ThriftSchema::is_reference(schema))
-        else {
-            let is_meant =
-                is_named("t") || self.table.thrift()?.is_some_and(|schema| is_named(schema.name()));
-            return is_meant.then(|| self.table.definition()).transpose();
-        };
-        let text = crate::table::read_text(path)?;
-        let names =
-            TableDefinition::names(&text).map_err(|error| Failure::schema(&error, &text, path))?;
-        if !names.iter().filter_map(|name| name.last()).any(|name| is_named(name)) {
-            return Ok(None);
+    /// A table that the schema has but we cannot read matters only if it is used.
+    fn definition(&self, reference: &TableReference) -> Result<TableDefinition, Failure> {
+        let is_named = |name: &str| name.eq_ignore_ascii_case(reference.table());
+        match &self.table.schema {
+            Some(path) if !ThriftSchema::is_reference(path) => {
+                let name: Vec<_> =
+                    reference.schema().into_iter().chain([reference.table()]).collect();
+                crate::table::load(path, Some(&name.join(".")))
+            }
+            _ if is_named("t")
+                || self.table.thrift()?.is_some_and(|schema| is_named(schema.name())) =>
+            {
+                self.table.definition()
+            }
+            _ => Err(Failure::usage(format_args!(
+                "there is no table {:?}; with no DDL to name it, the table is `t`",
+                reference.table()
+            ))),
         }
-        let name =
-            reference.schema().into_iter().chain([reference.table()]).collect::<Vec<_>>().join(".");
-        crate::table::load(path, Some(&name)).map(Some)
     }
 }
 
@@ -121,13 +123,10 @@ impl From<DataFusionError> for Failure {
         let root = error.find_root();
         let text = match root {
             DataFusionError::External(ours) => ours.to_string(),
+            DataFusionError::SQL(syntax, _) => syntax.to_string(),
             other => other.strip_backtrace(),
         };
-        let text = text
-            .lines()
-            .map(|line| Printable(line.as_bytes()).to_string())
-            .collect::<Vec<_>>()
-            .join("\n");
+        let text = printable_lines(&text);
         match root {
             DataFusionError::External(ours)
                 if matches!(ours.downcast_ref(), Some(lazysimple_table::Error::Usage(_))) =>

@@ -49,15 +49,13 @@ class Scanner:
 
     def needed(self) -> list[str] | None:
         """An expression does not list its columns, so each that its text names is left out in turn."""
-        expressions = [
-            self.condition,
-            *(self.columns.values() if isinstance(self.columns, Mapping) else self.columns or []),
-        ]
-        text = " ".join(map(str, expressions))
+        chosen = map(str, self.columns.values() if isinstance(self.columns, Mapping) else self.columns or [])
+        names, texts = set(self.dataset_schema.names), set(chosen)
+        plain, text = texts & names, " ".join([str(self.condition), *(texts - names)])
         if self.columns is None or "FieldPath(" in text:
             return None
-        schema = pa.schema(field for field in self.dataset_schema if field.name in text)
-        for name in [name for name in schema.names if isinstance(self.columns, Mapping) or name not in self.columns]:
+        schema = pa.schema(field for field in self.dataset_schema if field.name in plain or field.name in text)
+        for name in [name for name in schema.names if name not in plain]:
             smaller = schema.remove(schema.get_field_index(name))
             try:
                 self.narrow(smaller, [])

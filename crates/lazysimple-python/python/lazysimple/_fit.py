@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ._errors import DataError, Error, UsageError
 from ._native import Table
@@ -13,6 +14,7 @@ from ._source import Source, native_place
 
 BYTES = {pa.binary(), pa.large_binary(), pa.binary_view()}
 TEXT = {pa.string(), pa.large_string(), pa.string_view()}
+ZONE = "hive.local.time.zone"
 
 
 def as_reader(data: Any) -> pa.RecordBatchReader:
@@ -27,23 +29,25 @@ def as_reader(data: Any) -> pa.RecordBatchReader:
     return reader
 
 
-def fit(reader: pa.RecordBatchReader, wanted: pa.Schema) -> Iterator[pa.RecordBatch]:
-    """The batches with the wanted columns, which are matched by name."""
+def fit(reader: pa.RecordBatchReader, table: Table) -> Iterator[pa.RecordBatch]:
+    """The batches with the table's columns, which are matched by name."""
+    wanted, zone = pa.schema(table.schema()), table.properties().get(ZONE, "UTC")
     if reader.schema.equals(wanted, check_metadata=True):
         return (batch for batch in reader)
     pairs = list(zip(positions(reader.schema.names, wanted.names), wanted, strict=True))
-    return (pa.record_batch([cast(batch[at], to.type, to.name) for at, to in pairs], wanted) for batch in reader)
+    return (pa.record_batch([cast(batch[at], to.type, to.name, zone) for at, to in pairs], wanted) for batch in reader)
 
 
 def positions(found: list[str], wanted: list[str]) -> Sequence[int]:
     """Case counts only where it must."""
     for have, need in [(found, wanted), ([name.lower() for name in found], [name.lower() for name in wanted])]:
-        if sorted(have) == sorted(need) and (have == need or len(set(have)) == len(have)):
-            return range(len(have)) if have == need else [have.index(name) for name in need]
+        places = {name: at for at, name in enumerate(have)}
+        if sorted(have) == sorted(need) and (have == need or len(places) == len(have)):
+            return range(len(have)) if have == need else [places[name] for name in need]
     raise UsageError(f"the data has the fields {found}, but the table has {wanted}")
 
 
-def cast(values: pa.Array, to: pa.DataType, path: str) -> pa.Array:
+def cast(values: pa.Array, to: pa.DataType, path: str, zone: str) -> pa.Array:
     if values.type == to:
         return values
     if values.null_count == len(values):
@@ -51,22 +55,25 @@ def cast(values: pa.Array, to: pa.DataType, path: str) -> pa.Array:
     own, absent = values.type, values.is_null()
     try:
         if pa.types.is_dictionary(own):
-            return cast(values.dictionary, to, path).take(values.indices)
+            used = values.indices.unique().drop_null()
+            return cast(values.dictionary.take(used), to, path, zone).take(pc.index_in(values.indices, used))
         if pa.types.is_struct(own) and pa.types.is_struct(to):
             pairs = zip(positions(own.names, to.names), to, strict=True)
-            members = [cast(values.field(at), field.type, f"{path}.{field.name}") for at, field in pairs]
+            members = [cast(values.field(at), field.type, f"{path}.{field.name}", zone) for at, field in pairs]
             return pa.StructArray.from_arrays(members, fields=list(to), mask=absent)
-        if hasattr(values, "offsets") and (pa.types.is_list(to) or pa.types.is_map(to)):
-            # A fresh array of offsets, since pyarrow takes no mask with a slice of one.
-            offsets = pa.concat_arrays([values.offsets]).cast(pa.int32())
-            items = cast(values.values, to.field(0).type, f"{path}[]")
+        if hasattr(values, "value_lengths") and (pa.types.is_list(to) or pa.types.is_map(to)):
+            # Only the items that these rows use, whichever layout of list has them.
+            lists = values.view(pa.list_(own.field(0))) if pa.types.is_map(own) else values
+            lengths = lists.value_lengths().cast(pa.int32()).fill_null(0)
+            offsets = pc.cumulative_sum_checked(pa.concat_arrays([pa.array([0], pa.int32()), lengths]))
+            items = cast(lists.flatten(), to.field(0).type, f"{path}[]", zone)
             if pa.types.is_map(to):
                 return pa.MapArray.from_arrays(offsets, items.field(0), items.field(1), to, mask=absent)
             return pa.ListArray.from_arrays(offsets, items, to, mask=absent)
         if {own, to} <= TEXT | BYTES:
             return values.cast(to)
         if not any(pa.types.is_nested(kind) or kind in BYTES for kind in (own, to)):
-            return through_text(values, to)
+            return through_text(values, to, zone)
         cause = "the types do not match"
     except (pa.ArrowException, DataError) as error:
         if isinstance(error, Error) and error.column != "value":
@@ -75,11 +82,12 @@ def cast(values: pa.Array, to: pa.DataType, path: str) -> pa.Array:
     raise DataError(f"column {path}: {own} cannot be written as {to}: {cause}", column=path)
 
 
-def through_text(values: pa.Array, to: pa.DataType) -> pa.Array:
+def through_text(values: pa.Array, to: pa.DataType, zone: str) -> pa.Array:
     """pyarrow's casts round, wrap and reinterpret. Our strict reader takes only what the text plainly says."""
     data, text = pa.table({"value": values}), io.BytesIO()
-    writer = Table(Source.of("", data.schema, {"escape": "\\"}), is_listed=False)
+    options = {"escape": "\\", "properties": {ZONE: zone}}
+    writer = Table(Source.of("", data.schema, options), is_listed=False)
     writer.write(data, native_place(text), None, "fail")
     text.seek(0)
-    _, batches = stream(Table(Source.of(text, pa.schema({"value": to}), {"escape": "\\"})))
+    _, batches = stream(Table(Source.of(text, pa.schema({"value": to}), options)))
     return pa.concat_arrays([batch[0] for batch in batches])

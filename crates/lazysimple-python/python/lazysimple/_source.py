@@ -100,6 +100,7 @@ class Source:
     partition_by: list[str] | None = None
     written_with: list[str] = field(default_factory=list)
     protocol: str = "binary"
+    properties: list[tuple[str, str]] = field(default_factory=list)
     settings: list[tuple[str, str]] = field(default_factory=list)
     for_polars: bool = False
 
@@ -122,16 +123,16 @@ class Source:
             source.partition_by = texts(rest.pop("partition_by"))
         source.written_with = texts(rest.pop("written_with", []))
         source.protocol = rest.pop("protocol", "binary")
-        if misplaced := Options.__annotations__.keys() & rest.get("properties", {}).keys():
-            raise UsageError(f"{min(misplaced)} is a keyword argument, and not one of Hive's properties")
-        # A name with no dot is no property that concerns the text.
-        source.settings = [(key, str(value)) for key, value in rest.pop("properties", {}).items() if "." in key]
-        source.settings += [(name, text) for name, value in rest.items() for text in texts(value)]
+        for key, value in rest.pop("properties", {}).items():
+            if isinstance(value, bytes | None):
+                raise TypeError(f"the property {key} takes str, and not {value!r}")
+            source.properties.append((key, str(value)))
+        source.settings = [(name, text) for name, value in rest.items() for text in texts(value)]
         return source
 
     def with_schema_inline(self) -> Self:
         """For a machine that lacks the schema's file. IDL stays a path, since it may include others."""
-        if self.schema_file is None or ".thrift" in os.path.basename(self.schema_file):
+        if self.schema_file is None or self.schema_file.partition("#")[0].endswith(".thrift"):
             return self
         return replace(self, schema_file=None, schema_text=read_text(self.schema_file))
 

@@ -131,7 +131,7 @@ def write_table(
             failures.append(failure)
             raise
 
-    exported = pa.RecordBatchReader.from_batches(wanted, batches(fit(reader, wanted)))
+    exported = pa.RecordBatchReader.from_batches(wanted, batches(fit(reader, table)))
     if_exists = "replace" if overwrite else "append" if append else "fail"
     try:
         return Summary._report(table.write(exported, native_place(dest), compression, if_exists))

@@ -163,14 +163,14 @@ impl Draft {
 
     fn partition_keys(&mut self, cursor: &mut Cursor) -> Result<()> {
         let (mut ahead, start) = (cursor.clone(), cursor.position());
-        if let Ok(names) = ahead.list(")", Cursor::name) {
-            *cursor = ahead;
+        if ahead.name().is_ok() && (ahead.eat(",") || ahead.eat(")")) {
+            let names = cursor.list(")", Cursor::name)?;
             return self.move_to_keys(&names, cursor, start);
         }
         self.table.partition_keys = self.columns(cursor)?;
         match self.table.partition_keys.iter().all(|key| key.data_type.is_primitive()) {
             true => Ok(()),
-            false => Err(cursor.error_since(start, "partition keys must be of primitive types")),
+            false => Err(cursor.error_since(start, crate::table::NESTED_KEY)),
         }
     }
 

@@ -5,6 +5,8 @@ mod print;
 
 pub use print::Storage;
 
+use std::collections::HashMap;
+
 use crate::cursor::Cursor;
 use crate::error::Result;
 use crate::table::{Candidate, is_same_table};
@@ -15,7 +17,8 @@ pub(crate) fn tables(text: &str) -> Result<Vec<Candidate>> {
     let unframed = without_frame(text);
     let mut cursor = Cursor::new(&unframed);
     let mut drafts: Vec<(Vec<String>, Result<Draft>)> = Vec::new();
-    let mut database = Vec::new();
+    let (mut database, mut by_last_name) = (Vec::new(), HashMap::<_, Vec<usize>>::new());
+    let last_name = |name: &[String]| name.last().map(|name| name.to_lowercase());
     let full_name = |name: Vec<String>, database: &[String]| {
         if name.len() == 1 { [database, &name].concat() } else { name }
     };
@@ -26,21 +29,25 @@ pub(crate) fn tables(text: &str) -> Result<Vec<Candidate>> {
             let name = full_name(cursor.qualified_name()?, &database);
             cursor.has_standard_strings = create::is_trino(&cursor);
             let draft = Draft::parse(&mut cursor.clone(), is_transactional);
-            match drafts
-                .iter_mut()
-                .find(|(earlier, _)| earlier.len() == name.len() && is_same_table(earlier, &name))
-            {
+            let namesakes = by_last_name.entry(last_name(&name)).or_default();
+            match namesakes.iter().find(|&&index| {
+                drafts[index].0.len() == name.len() && is_same_table(&drafts[index].0, &name)
+            }) {
                 Some(_) if keeps_earlier => {}
-                Some(earlier) => earlier.1 = draft,
-                None => drafts.push((name, draft)),
+                Some(&earlier) => drafts[earlier].1 = draft,
+                None => {
+                    namesakes.push(drafts.len());
+                    drafts.push((name, draft));
+                }
             }
         } else if cursor.eat("use") {
             database = cursor.qualified_name().unwrap_or_default();
         } else if cursor.eat("alter table") {
             cursor.eat("if exists");
             let name = full_name(cursor.qualified_name()?, &database);
-            if let Some((_, draft)) =
-                drafts.iter_mut().rfind(|(earlier, _)| is_same_table(earlier, &name))
+            let mut namesakes = by_last_name.get(&last_name(&name)).into_iter().flatten();
+            if let Some(&index) = namesakes.rfind(|&&index| is_same_table(&drafts[index].0, &name))
+                && let (_, draft) = &mut drafts[index]
                 && let Ok(Err(error)) = draft.as_mut().map(|draft| draft.alter(&mut cursor.clone()))
             {
                 *draft = Err(error);

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use crate::defuse::defused;
 use crate::table::{LAZY_SIMPLE_SERDE, SERDE_KEY, TableDefinition};
 use crate::types::{Column, Quoted};
 
@@ -30,6 +31,9 @@ impl TableDefinition {
     }
 
     /// The `CREATE EXTERNAL TABLE` statement, for Hive, Spark and Athena.
+    ///
+    /// In a name, a control character, `;` or `${` becomes `\uXXXX`. [`Self::parse`] undoes that,
+    /// but to Hive it is another name.
     pub fn to_ddl(&self, storage: Storage) -> String {
         let mut ddl =
             format!("CREATE EXTERNAL TABLE {} {}", self.quoted_name(), columns(&self.columns));
@@ -84,16 +88,5 @@ fn columns(columns: &[Column]) -> String {
 }
 
 fn literal(text: &str) -> String {
-    let mut literal = String::from("'");
-    for (index, c) in text.char_indices() {
-        match c {
-            '\\' | '\'' => literal.extend(['\\', c]),
-            // Hive's clients cut statements at `;` and expand `${...}`, even inside quotes.
-            _ if c.is_control() || c == ';' || text[index..].starts_with("${") => {
-                _ = write!(literal, "\\u{:04x}", c as u32)
-            }
-            _ => literal.push(c),
-        }
-    }
-    literal + "'"
+    format!("'{}'", defused(&text.replace('\\', r"\\").replace('\'', r"\'")))
 }

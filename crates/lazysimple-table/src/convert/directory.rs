@@ -7,22 +7,26 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use lazysimple::Codec;
 use lazysimple::driver::Pipeline;
+use lazysimple::{Codec, Losses};
 use serde::{Deserialize, Serialize};
 
+use super::Conversion;
 use super::file::Job;
 use super::record::{Counts, RECORD, Record};
-use super::{Conversion, Summary};
 use crate::error::{Error, Result};
 use crate::marks::{self, FOLDER, SUCCESS, is_ours, name};
 use crate::split::Split;
 use crate::store::{HIDDEN_PREFIX, Location};
+use crate::summary::Summary;
 use crate::table::Format;
 
 const REJECTS_STARTED: &str = "_lazysimple/rejects-started";
 /// How many rows are converted to see how large the output will be.
 const SAMPLE_ROWS: usize = 20_000;
+
+/// One thread writes each file, and would hold up many more than this.
+const THREADS_PER_FILE: usize = 8;
 
 /// One file of a directory that is being written. It can be sent to another machine.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -86,7 +90,8 @@ impl DirectoryJob {
         }
         let (definition, columns) =
             (conversion.table.definition(), conversion.file_columns().len());
-        marks::finish(&dest, definition, columns, conversion.format).map(|()| summary)
+        let dialect = conversion.table.options().dialect();
+        marks::finish(&dest, definition, columns, conversion.format, dialect).map(|()| summary)
     }
 }
 
@@ -110,8 +115,11 @@ impl Conversion {
                 "a pipe cannot be read again to finish a job, so DEST must be a file".to_owned(),
             ));
         }
+        // A partition that cannot be named must fail before earlier output is given up.
+        self.plan(u64::MAX, &mut Losses::default())?;
         let (split_bytes, existing) = self.prepare(dest)?;
-        let tasks = self.plan(split_bytes)?;
+        let mut losses = self.table.0.listing.losses.clone();
+        let tasks = self.plan(split_bytes, &mut losses)?;
         let planned: HashSet<_> = tasks.iter().map(|task| &task.path).collect();
         if let Some(stray) = existing.iter().find(|path| {
             !planned.contains(path) && !path.split('/').any(|name| name.starts_with(['_', '.']))
@@ -120,8 +128,7 @@ impl Conversion {
                 "{dest} holds {stray}, which this conversion did not write"
             )));
         }
-        let mut summary =
-            Summary { losses: self.table.0.listing.losses.clone(), ..Summary::default() };
+        let mut summary = Summary { losses, ..Summary::default() };
         for task in tasks.iter().filter(|task| existing.contains(&task.path)) {
             (self.progress)(task.split.weight(self.table.format()));
             summary.files_kept += 1;
@@ -243,12 +250,14 @@ impl Conversion {
         Ok(dest.is_directory()? && dest.join(RECORD).exists()?)
     }
 
-    fn plan(&self, split_bytes: u64) -> Result<Vec<Task>> {
+    fn plan(&self, split_bytes: u64, losses: &mut Losses) -> Result<Vec<Task>> {
         let task = |(number, split)| {
             let folder = crate::partition::directory(
                 &self.table.0.keys,
                 &self.table.partition_values(&split)?,
                 self.table.options(),
+                1,
+                losses,
             )?;
             Ok(Task {
                 number,
@@ -263,13 +272,15 @@ impl Conversion {
         // Threads share a large file of plain text. Otherwise each takes a file of its own.
         let threads = self.threads.unwrap_or_else(rayon::current_num_threads).max(1);
         let weight: u64 = tasks.iter().map(|task| task.split.weight(self.table.format())).sum();
+        let sharers = threads.min(THREADS_PER_FILE);
         let is_shared = self.table.text_size().is_some()
-            && weight / tasks.len().max(1) as u64 >= threads as u64 * (16 << 20);
-        let files_at_once = if is_shared { 1 } else { tasks.len().clamp(1, threads) };
+            && weight / tasks.len().max(1) as u64 >= sharers as u64 * (16 << 20);
+        let files_at_once =
+            tasks.len().clamp(1, if is_shared { threads / sharers } else { threads });
         let (conversion, dest, has_failed) =
             (self.clone(), dest.clone(), Arc::new(AtomicBool::new(false)));
         let stop = has_failed.clone();
-        let conversion = conversion.with_threads(threads / files_at_once);
+        let conversion = conversion.with_threads(threads.div_ceil(files_at_once));
         let mut pipeline = Pipeline::new(Some(files_at_once), move |task: Task| {
             (!stop.load(Ordering::Relaxed)).then(|| conversion.run_task(task, &dest))
         });

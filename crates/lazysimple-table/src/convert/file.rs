@@ -1,6 +1,6 @@
 //! Writes some of a table's splits as one file.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::writer::{FileWriter, StreamWriter};
@@ -8,13 +8,14 @@ use arrow_schema::ArrowError;
 use lazysimple::{Codec, LazySimpleWriter};
 use parquet::arrow::ArrowWriter;
 
-use super::{Conversion, Meter, Summary};
+use super::Conversion;
 use crate::compression::Compression;
 use crate::error::{Error, Result};
 use crate::parquet::{self as to_parquet, FromText};
 use crate::read::TableBatches;
 use crate::split::Split;
 use crate::store::Location;
+use crate::summary::{Counted, Meter, Summary};
 use crate::table::Format;
 
 pub(super) struct Job<'a> {
@@ -23,19 +24,6 @@ pub(super) struct Job<'a> {
     /// The output's name, whose ending may say how to write it.
     pub name: Option<&'a str>,
     pub threads: Option<usize>,
-}
-
-/// A sink, and how many bytes it has taken.
-pub(crate) struct Counted<W>(pub W, pub u64);
-
-impl<W: Write> Write for Counted<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes).inspect(|&count| self.1 += count as u64)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
-    }
 }
 
 impl Conversion {

@@ -5,68 +5,14 @@ mod file;
 mod record;
 
 pub use directory::{DirectoryJob, Task};
-pub(crate) use file::Counted;
 
-use std::io::Write;
 use std::sync::Arc;
-
-use lazysimple::Losses;
 
 use crate::compression::Compression;
 use crate::error::{Error, Result};
 use crate::store::Location;
+use crate::summary::{Progress, Summary};
 use crate::table::{Format, Table};
-
-/// What a conversion or a write did.
-#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
-pub struct Summary {
-    /// The rows written.
-    pub rows: u64,
-    /// The bytes of text, or the size of the other files, that they came from.
-    pub bytes_read: u64,
-    /// The size of the files written.
-    pub bytes_written: u64,
-    /// How many files were written.
-    pub files: u64,
-    /// How many an earlier run had written. They are in none of the figures but `losses`.
-    pub files_kept: u64,
-    /// The losses that the options allowed. Only their counts are serialised.
-    #[serde(with = "record::counts")]
-    pub losses: Losses,
-}
-
-impl Summary {
-    pub(crate) fn add(&mut self, later: Self) {
-        self.rows += later.rows;
-        self.bytes_read += later.bytes_read;
-        self.bytes_written += later.bytes_written;
-        self.files += later.files;
-        self.losses.merge(later.losses);
-    }
-}
-
-pub(crate) type Progress = Arc<dyn Fn(u64) + Send + Sync>;
-
-/// Adds up the work on one file, and passes its rejected records on.
-pub(crate) struct Meter<'a> {
-    summary: Summary,
-    rejects: Option<&'a mut (dyn Write + Send)>,
-}
-
-impl Meter<'_> {
-    pub fn record(&mut self, rows: u64, bytes: u64, mut losses: Losses) -> Result<()> {
-        if let Some(rejects) = &mut self.rejects {
-            rejects
-                .write_all(&losses.take_rejects())
-                .map_err(|error| Error::io("the rejects", error))?;
-        }
-        self.summary.rows += rows;
-        self.summary.bytes_read += bytes;
-        self.summary.losses.merge(losses);
-        Ok(())
-    }
-}
 
 /// A conversion of a table, in parallel and with its rows in order. Text is written with the
 /// table's options.

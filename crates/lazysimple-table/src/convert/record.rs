@@ -1,6 +1,6 @@
 //! What a conversion notes in its output directory, so that running it again finishes it.
 
-use lazysimple::{LossKind, Losses};
+use lazysimple::Losses;
 use serde::{Deserialize, Serialize};
 
 use super::Conversion;
@@ -80,26 +80,4 @@ impl Record {
 
 /// What one file lost.
 #[derive(Serialize, Deserialize, Default)]
-pub(super) struct Counts(#[serde(with = "counts")] pub Losses);
-
-/// Losses as a list of column, kind and count.
-pub(super) mod counts {
-    use serde::de::Error;
-    use serde::{Deserializer, Serializer};
-
-    use super::*;
-
-    pub fn serialize<S: Serializer>(losses: &Losses, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(
-            losses.iter().map(|(column, kind, loss)| (column, kind.name(), loss.count)),
-        )
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Losses, D::Error> {
-        let mut losses = Losses::default();
-        for (column, kind, count) in Vec::<(String, String, u64)>::deserialize(deserializer)? {
-            losses.add_count(&column, kind.parse::<LossKind>().map_err(D::Error::custom)?, count);
-        }
-        Ok(losses)
-    }
-}
+pub(super) struct Counts(#[serde(with = "crate::summary::counts")] pub Losses);

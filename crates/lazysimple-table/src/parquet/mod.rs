@@ -13,11 +13,11 @@ use parquet::arrow::ArrowWriter;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use crate::compression::Compression;
-use crate::convert::{Meter, Progress};
 use crate::error::{Error, Result};
 use crate::projection::Projection;
 use crate::read::Stretch;
 use crate::split::Split;
+use crate::summary::{Meter, Progress};
 use crate::table::{Format, Table};
 use row_group::{RowGroup, RowGroupEncoder};
 

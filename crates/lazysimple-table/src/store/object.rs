@@ -13,6 +13,7 @@ use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, WriteMul
 use tokio::runtime::Handle;
 
 use super::Entry;
+use crate::credentials::store_error;
 use crate::error::{Error, Result};
 
 const BLOCK_BYTES: u64 = 4 << 20;
@@ -65,7 +66,7 @@ impl Key {
         let slot = Slot::default();
         let pending = Pending(slot.clone());
         self.runtime.spawn(async move {
-            _ = pending.0.set(request.await.map_err(io::Error::from));
+            _ = pending.0.set(request.await.map_err(store_error));
             drop(pending);
         });
         slot

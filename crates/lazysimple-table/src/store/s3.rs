@@ -7,6 +7,7 @@ use object_store::aws::AmazonS3Builder;
 use tokio::runtime::{Builder, Handle, Runtime};
 
 use super::object::Key;
+use crate::credentials::store_error;
 use crate::error::{Error, Result};
 
 /// `bucket/key`.
@@ -27,8 +28,8 @@ pub(super) fn parse(text: &str) -> Result<Key> {
         builder = builder.with_allow_http(true);
     }
     let url = format!("s3://{bucket}");
-    let store =
-        builder.build().map_err(|error| Error::Usage(format!("cannot set up S3: {error}")))?;
+    let refused = |error| Error::Usage(format!("cannot set up S3: {}", store_error(error)));
+    let store = builder.build().map_err(refused)?;
     Ok(Key::new(Arc::new(store), &url, key, runtime().map_err(|error| Error::io(&url, error))?))
 }
 

@@ -80,9 +80,9 @@ pub(super) fn parse(text: &str) -> Parsed<Document> {
                 let (span, name) = (tokens.span.clone(), tokens.name()?);
                 let definition = match target {
                     Some(target) => Definition::Typedef(target),
-                    None if keyword == "enum" => Definition::Enum(
-                        Enum { name: name.clone(), values: enum_values(tokens)? }.into(),
-                    ),
+                    None if keyword == "enum" => {
+                        Definition::Enum(Enum::new(name.clone(), enum_values(tokens)?).into())
+                    }
                     None => {
                         Definition::Struct { is_union: keyword == "union", fields: fields(tokens)? }
                     }

@@ -23,6 +23,8 @@ pub(super) struct Column {
     /// Into `bytes`, or into the children of a list or map.
     offsets: Vec<i32>,
     children: Vec<Column>,
+    /// How many values a NULL here appends.
+    weight: usize,
 }
 
 impl Column {
@@ -33,6 +35,8 @@ impl Column {
             Type::Struct(own) => own.fields.iter().map(|field| Self::new(&field.kind)).collect(),
             _ => Vec::new(),
         };
+        let members = children.iter().filter(|_| matches!(kind, Type::Struct(_)));
+        let weight = 1 + members.map(|member: &Self| member.weight).sum::<usize>();
         let (integers, doubles, bytes) = Default::default();
         let (wire, nulls) = (kind.wire(), NullBufferBuilder::new(0));
         Self {
@@ -44,6 +48,7 @@ impl Column {
             bytes,
             offsets: vec![0],
             children,
+            weight,
         }
     }
 
@@ -262,6 +267,7 @@ fn append_fields<W: Wire>(
         for (child, field) in
             children.iter_mut().zip(&own.fields).filter(|(child, _)| child.nulls.len() == row)
         {
+            input.add_absent(child.weight + field.default.as_ref().map_or(0, Vec::len))?;
             match &field.default {
                 _ if field.is_required => {
                     return Err(Fault::new("it is required, but absent").within([".", &field.name]));

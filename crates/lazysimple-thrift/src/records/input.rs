@@ -1,6 +1,6 @@
 //! The bytes of records, which the protocol and the decoder both take from.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io::{self, BufRead, BufReader, Read};
 
 use thrift::protocol::{TBinaryInputProtocol, TCompactInputProtocol, TInputProtocol};
@@ -9,6 +9,7 @@ use super::{Fault, Faulty};
 
 /// The longest record: the default of Apache Thrift's libraries.
 const MAX_RECORD_BYTES: u64 = 100 << 20;
+const MAX_ABSENT: u64 = 100_000_000;
 
 pub(super) const CUT_SHORT: &str = "the data ends inside the record";
 
@@ -51,7 +52,11 @@ impl Read for Bounded<'_> {
     }
 }
 
-pub(super) struct Input<'a>(RefCell<BufReader<Bounded<'a>>>);
+pub(super) struct Input<'a> {
+    reader: RefCell<BufReader<Bounded<'a>>>,
+    /// How many values the record has left out. They take no bytes, but they do take memory.
+    absent: Cell<u64>,
+}
 
 impl<'a> Input<'a> {
     pub fn new(source: Box<dyn Read + Send + 'a>) -> Self {
@@ -59,21 +64,33 @@ impl<'a> Input<'a> {
     }
 
     pub fn with_capacity(bytes: usize, source: Box<dyn Read + Send + 'a>) -> Self {
-        Self(RefCell::new(BufReader::with_capacity(
-            bytes,
-            Bounded { source, count: 0, end: MAX_RECORD_BYTES },
-        )))
+        let source = Bounded { source, count: 0, end: MAX_RECORD_BYTES };
+        Self { reader: RefCell::new(BufReader::with_capacity(bytes, source)), absent: Cell::new(0) }
+    }
+
+    pub fn absent(&self) -> u64 {
+        self.absent.get()
+    }
+
+    #[inline]
+    pub fn add_absent(&self, values: usize) -> Faulty<()> {
+        self.absent.update(|absent| absent + values as u64);
+        match self.absent() {
+            ..=MAX_ABSENT => Ok(()),
+            _ => Err(Fault::new(format!("the record leaves out more than {MAX_ABSENT} values"))),
+        }
     }
 
     pub fn offset(&self) -> u64 {
-        let reader = self.0.borrow();
+        let reader = self.reader.borrow();
         reader.get_ref().count - reader.buffer().len() as u64
     }
 
     /// Whether there is another record.
     pub fn start_record(&self) -> Faulty<bool> {
         let end = self.offset() + MAX_RECORD_BYTES;
-        let mut reader = self.0.borrow_mut();
+        self.absent.set(0);
+        let mut reader = self.reader.borrow_mut();
         reader.get_mut().end = end;
         Ok(!reader.fill_buf().map_err(thrift::Error::from)?.is_empty())
     }
@@ -81,7 +98,7 @@ impl<'a> Input<'a> {
     /// Appends a string's bytes. Memory grows with those that are there, whatever `length` claims.
     #[inline]
     pub fn copy(&self, length: u32, out: &mut Vec<u8>) -> Faulty<()> {
-        let (mut reader, length) = (self.0.borrow_mut(), length as usize);
+        let (mut reader, length) = (self.reader.borrow_mut(), length as usize);
         if let Some(bytes) = reader.buffer().get(..length) {
             out.extend_from_slice(bytes);
             reader.consume(length);
@@ -103,7 +120,7 @@ impl Input<'_> {
     /// The protocols read a few bytes at a time, which must not cost a call.
     #[inline(always)]
     fn take_buffered(&self, out: &mut [u8]) -> bool {
-        let mut reader = self.0.borrow_mut();
+        let mut reader = self.reader.borrow_mut();
         let Some(bytes) = reader.buffer().get(..out.len()) else { return false };
         out.copy_from_slice(bytes);
         reader.consume(out.len());
@@ -114,11 +131,11 @@ impl Input<'_> {
 impl Read for &Input<'_> {
     #[inline(always)]
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        if self.take_buffered(out) { Ok(out.len()) } else { self.0.borrow_mut().read(out) }
+        if self.take_buffered(out) { Ok(out.len()) } else { self.reader.borrow_mut().read(out) }
     }
 
     #[inline(always)]
     fn read_exact(&mut self, out: &mut [u8]) -> io::Result<()> {
-        if self.take_buffered(out) { Ok(()) } else { self.0.borrow_mut().read_exact(out) }
+        if self.take_buffered(out) { Ok(()) } else { self.reader.borrow_mut().read_exact(out) }
     }
 }

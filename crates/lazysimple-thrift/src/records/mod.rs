@@ -220,7 +220,7 @@ impl RecordFormat for Records {
 
 /// Appends the records of one batch.
 fn fill<W: Wire>(column: &mut Column, records: &mut u64, mut wire: W, input: &Input) -> Result<()> {
-    let first = input.offset();
+    let (first, mut absent) = (input.offset(), 0);
     for _ in 0..BATCH_ROWS {
         let start = input.offset();
         let read = input.start_record().and_then(|has_more| {
@@ -237,7 +237,8 @@ fn fill<W: Wire>(column: &mut Column, records: &mut u64, mut wire: W, input: &In
             Error::Layout(fault.at(&format!("record {}, byte {start}", *records + 1)) + hint)
         })?;
         *records += u64::from(read.is_some());
-        if read.is_none() || start - first >= BATCH_BYTES {
+        absent += input.absent();
+        if read.is_none() || start - first + absent >= BATCH_BYTES {
             break;
         }
     }

@@ -133,6 +133,9 @@ pub(crate) fn recognise(start: &[u8]) -> Option<&'static str> {
             "an xz or zip archive; decompress it first"
         }
         [b'P', b'A', b'R', b'1', 0x15, ..] => "Parquet, not text",
+        // A chunk's length of three bytes, or with no compression the first entry of an index.
+        [b'O', b'R', b'C', _, _, 0, ..]
+        | [b'O', b'R', b'C', 0x0a, _, 0x0a | 0x12, ..=0x1f, 0 | 8, ..] => "ORC, not text",
         [b'A', b'R', b'R', b'O', b'W', b'1', 0, 0, ..] => "Arrow IPC, not text",
         [b'S', b'E', b'Q', 6, _, b'o', b'r', b'g', ..] => "a SequenceFile, not text",
         [b'O', b'b', b'j', 1, _, 0x14 | 0x16, b'a', b'v', ..] => "Avro, not text",

@@ -430,6 +430,8 @@ impl Plan {
         let hint = first_row.and_then(|first| {
             diagnose::first_row_hint(first, finding.flaw, columns, &self.options)
         });
+        let is_quoted = finding.column != ROW && matches!(text, [b'"', .., b'"']);
+        let hint = hint.or_else(|| is_quoted.then(|| diagnose::QUOTED.to_owned()));
         chunk.locate(error.with_notes(hint), offset)
     }
 }

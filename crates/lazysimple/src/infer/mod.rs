@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use lazysimple_schema::{Column, HiveType};
 
 use crate::diagnose;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Printable, Result};
 use crate::input::{Chunk, fields};
 use crate::options::Options;
 use crate::pipeline::Pipeline;
@@ -33,55 +33,49 @@ pub fn infer<I: Iterator<Item = Result<Chunk>>>(
     find_delimiter: bool,
     limit: usize,
 ) -> Result<(Vec<Column>, Options)> {
-    let (mut sample, mut size, mut first_line) = (Vec::new(), 0, None);
+    let (mut sample, mut size, mut first_line) = (Vec::<Vec<u8>>::new(), 0, None);
     for_each_row(chunks(&options), &options, |row, chunk| {
         first_line = first_line.or(chunk.first_row().map(|first| first.line));
+        // If every file starts with a header, the later ones are no data either.
+        if !(is_first_row(chunk) && sample.first().is_some_and(|first| first == row)) {
+            sample.push(row.to_vec());
+        }
         size += row.len();
-        sample.push(row.to_vec());
         Ok(size < SAMPLE_BYTES && sample.len() < limit)
     })?;
-    if find_delimiter && !sample.iter().any(|row| fields(row, &options).nth(1).is_some()) {
-        let counts = |&byte: &u8| {
-            sample.iter().map(move |row| crate::input::pieces(row, byte, options.escape).count())
-        };
-        let usual = |byte: &u8| {
-            counts(byte).filter(|&count| count > 1 && Some(count) == counts(byte).next()).count()
-        };
-        let best = b",;|\t"
-            .iter()
-            .filter(|byte| 2 * usual(byte) > sample.len())
-            .max_by_key(|byte| usual(byte));
-        options =
-            options.clone().with_field_delimiter(best.copied().unwrap_or(options.delimiters[0]));
+    if find_delimiter && let Some(delimiter) = usual_delimiter(&sample, &options) {
+        options = options.with_field_delimiter(delimiter);
+        if diagnose::has_quotes(&sample[0], &options) {
+            let cure = format!("`--delimiter '{}'` reads it so", Printable(&[delimiter]));
+            return Err(Error::new(ErrorKind::Format, diagnose::QUOTED).with_notes([cure]));
+        }
     }
 
     sample.iter().try_for_each(|row| check_width(fields(row, &options).count()))?;
     let cutter = Cutter(&options);
     let rows: Vec<_> = sample.iter().map(|row| cutter.pieces(row, 0)).collect();
-    let guess_columns = |rows: &[Vec<&[u8]>], width| -> Vec<_> {
-        (0..width)
-            .map(|index| {
-                cutter.guess(rows.iter().filter_map(|row| row.get(index).copied()).collect(), 1)
-            })
-            .collect()
+    let guess_columns = |skipped: usize| -> Vec<_> {
+        let mut columns = vec![Vec::new(); rows.first().map_or(1, Vec::len)];
+        for row in rows.iter().skip(skipped) {
+            columns.iter_mut().zip(row).for_each(|(column, &piece)| column.push(piece));
+        }
+        columns.into_iter().map(|pieces| cutter.guess(pieces, 1)).collect()
     };
-    let width = rows.first().map_or(1, Vec::len);
-    let mut guesses = guess_columns(rows.get(1..).unwrap_or_default(), width);
+    let mut guesses = guess_columns(1);
+    let is_typed = guesses.iter().any(|guess| guess.hive_type() != HiveType::String);
     let names = rows
         .first()
-        .filter(|_| {
-            options.header_lines == 0
-                && guesses.iter().any(|guess| guess.hive_type() != HiveType::String)
-        })
+        .filter(|_| options.header_lines == 0 && is_typed)
         .and_then(|row| header_names(row));
-    if names.is_none() {
-        guesses = guess_columns(&rows, width);
+    let header = first_line.filter(|_| names.is_some()).map(|line| (sample[0].clone(), line));
+    if header.is_none() {
+        guesses = guess_columns(0);
     }
-    let mut options = options.clone().with_header_lines(
-        options.header_lines + first_line.filter(|_| names.is_some()).unwrap_or(0),
-    );
 
-    let guesses = narrow(guesses, chunks(&options), &options, limit)?;
+    let guesses = narrow(guesses, chunks(&options), &options, header.clone(), limit)?;
+    if let Some((_, line)) = header {
+        options = options.with_header_lines(line);
+    }
     if guesses.iter().any(Guess::has_binary) {
         options = options.with_base64(false);
     }
@@ -98,11 +92,34 @@ pub fn infer<I: Iterator<Item = Result<Chunk>>>(
     ))
 }
 
-/// Holds the first `limit` rows against the guesses. With no limit, threads take a chunk each.
+/// The common delimiter that gives most rows the first one's width, if that of `options` cuts none.
+fn usual_delimiter(sample: &[Vec<u8>], options: &Options) -> Option<u8> {
+    let first = sample.first().filter(|first| !diagnose::is_json(first))?;
+    let usual = |&byte: &u8| {
+        let width = |row: &[u8]| crate::input::pieces(row, byte, options.escape).count();
+        let wanted = Some(width(first)).filter(|&width| width > 1);
+        sample.iter().filter(|row| Some(width(row)) == wanted).count()
+    };
+    let is_cut = sample.iter().any(|row| fields(row, options).nth(1).is_some());
+    b",;|\t"
+        .iter()
+        .copied()
+        .filter(|byte| !is_cut && 2 * usual(byte) > sample.len())
+        .max_by_key(usual)
+}
+
+/// Whether the chunk starts with its file's first row.
+fn is_first_row(chunk: &Chunk) -> bool {
+    chunk.first_row().is_some_and(|first| first.offset == chunk.offset())
+}
+
+/// Holds the first `limit` rows against the guesses. Every file must start with `header`, on its
+/// line. With no limit, threads take a chunk each.
 fn narrow(
     mut guesses: Vec<Guess>,
     mut chunks: impl Iterator<Item = Result<Chunk>>,
     options: &Options,
+    header: Option<(Vec<u8>, u64)>,
     limit: usize,
 ) -> Result<Vec<Guess>> {
     let rows_left = Arc::new(AtomicUsize::new(limit));
@@ -111,6 +128,13 @@ fn narrow(
         let (mut guesses, mut count, most) = (start.clone(), 0, shared.load(Ordering::Relaxed));
         for_each_row(std::iter::once(chunk), &options, |row, chunk| {
             let (mut width, first) = (0, chunk.first_row());
+            if let Some((names, line)) = header.as_ref().filter(|_| is_first_row(chunk)) {
+                if names == row && first.is_some_and(|first| first.line == *line) {
+                    return Ok(true);
+                }
+                let message = "this file lacks the header that the first one has; read them apart";
+                return Err(chunk.locate(Error::new(ErrorKind::Header, message), chunk.offset()));
+            }
             for piece in fields(row, &options) {
                 if width == guesses.len() {
                     check_width(width + 1).map_err(|error| chunk.locate(error, chunk.offset()))?;

@@ -31,12 +31,22 @@ impl FirstRow {
         )
     }
 
+    /// Whether it seems to be in UTF-16.
+    pub fn is_utf16(&self, options: &Options) -> bool {
+        crate::diagnose::is_utf16(&self.text, options)
+    }
+
+    /// Whether a field of it opens a quote, as in CSV.
+    pub fn has_quotes(&self, options: &Options) -> bool {
+        crate::diagnose::has_quotes(&self.text, options) && !crate::diagnose::is_json(&self.text)
+    }
+
     /// If it is one field where the table has several `columns`: the delimiter that it seems to use.
     pub fn other_delimiter(&self, columns: usize) -> Option<u8> {
         let occurrences = |byte| memchr::memchr_iter(byte, &self.text).count();
-        let candidates = b"\x01\t,|;\x1f\xfe~"
-            .iter()
-            .filter(|&&byte| self.fields == 1 && columns > 1 && occurrences(byte) > 0);
+        let is_unsplit = self.fields == 1 && columns > 1 && !crate::diagnose::is_json(&self.text);
+        let candidates =
+            b"\x01\t,|;\x1f\xfe~".iter().filter(|&&byte| is_unsplit && occurrences(byte) > 0);
         candidates.copied().min_by_key(|&byte| occurrences(byte).abs_diff(columns - 1))
     }
 

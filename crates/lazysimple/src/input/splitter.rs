@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::chunk::{BufferPool, Chunk, FileHead, FirstRow, fields};
-use crate::codec::recognise;
 use crate::decode::PAD;
+use crate::diagnose;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
 
@@ -137,7 +137,9 @@ impl<R: Read> Splitter<R> {
                 }
             }
             let text = &buffer[PAD..PAD + filled];
-            if let Some(other) = recognise(text).filter(|_| self.from_start && self.offset == 0) {
+            if let Some(other) = diagnose::other_format(text, &self.options)
+                .filter(|_| self.from_start && self.offset == 0)
+            {
                 return Err(Error::new(ErrorKind::Format, format!("the file is {other}")));
             }
             let whole = if self.at_end { filled } else { terminator.last_boundary(text) };

@@ -56,7 +56,7 @@ pub(crate) fn file_start<'a>(
         out.extend(BOM);
     }
     let row = first_row?;
-    if options.header_lines == 0 && !has_mark && crate::codec::recognise(row).is_some() {
+    if options.header_lines == 0 && !has_mark && diagnose::other_format(row, options).is_some() {
         return Some((Flaw::ReadsDifferently, row));
     }
     if options.terminator.find(line_end) != Some(0..line_end.len()) {

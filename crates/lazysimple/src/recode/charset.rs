@@ -79,6 +79,7 @@ impl Charset {
                 ErrorKind::Options,
                 format!("serialization.encoding {name:?} is not a supported charset"),
             )
+            .with_notes(label.is_empty().then_some("convert UTF-16 files to UTF-8"))
         })?;
         // The web reads ASCII and ISO 8859 as Windows code pages, and fills those pages' gaps.
         let is_ascii = lower.contains("ascii") || lower.contains("x3.4");

@@ -141,6 +141,7 @@ impl<W: Write> Encoder<W> {
 
     /// Ends the file, flushes it, and gives the sink back.
     pub fn finish(mut self) -> Result<W> {
+        self.writer.rules.options.check()?;
         self.end_file()?;
         Ok(self.sink.take().expect("flushing has just worked"))
     }

@@ -138,3 +138,13 @@ fn conformance_through_serde() {
     check("floats", (1.0, 1e7, 1e21, 1e-7, 0.000123, 2.5f32));
     check("bytes", (1, ByteBuf::from("hello")));
 }
+
+#[test]
+fn spliced_structs_have_a_limit_of_depth() {
+    use arrow_schema::{DataType, Field, Schema};
+    let wrap = |field, _| Field::new_struct("s", vec![field], true);
+    let schema = Schema::new(vec![(0..200).fold(Field::new("n", DataType::Int32, true), wrap)]);
+    let options = lazysimple::Options::new().with_dialect(lazysimple::Dialect::Flat);
+    let error = lazysimple::driver::Decoder::new(schema.into(), options, None).err().unwrap();
+    assert!(error.message().contains("154 levels"), "{error}");
+}

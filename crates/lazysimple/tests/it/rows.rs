@@ -362,3 +362,12 @@ fn serde_and_arrow_read_and_write_alike() {
     assert!(compared > 3000 && accepted > 1500, "{compared} compared, {accepted} accepted");
     assert!(from_slice::<Mixed>(b"\xff").is_err());
 }
+
+#[test]
+fn unusable_options_fail_with_no_rows_too() {
+    let options = lazysimple::Options::new()
+        .with_multi_delimiter("||")
+        .unwrap()
+        .with_last_column_takes_rest(true);
+    assert!(lazysimple::Encoder::new(Vec::new()).with_options(options).finish().is_err());
+}

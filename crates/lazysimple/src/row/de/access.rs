@@ -216,6 +216,12 @@ pub(super) struct Fields<'de, 'a, 'r> {
 impl<'de> de::SeqAccess<'de> for Fields<'de, '_, '_> {
     type Error = Error;
 
+    /// serde's own would be a call for each field.
+    #[inline(always)]
+    fn next_element<T: Deserialize<'de>>(&mut self) -> Result<Option<T>> {
+        self.next_element_seed(std::marker::PhantomData)
+    }
+
     #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         let (index, names) = (self.index, self.names);
