@@ -3,6 +3,7 @@ import gzip
 import json
 import os
 import random
+import re
 import subprocess
 import time
 from datetime import date
@@ -71,6 +72,22 @@ def orders(tmp_path):
         f" ROW FORMAT DELIMITED FIELDS TERMINATED BY '\\t' LOCATION '{root}'"
     )
     return SimpleNamespace(path=root, schema=["--schema", tmp_path / "orders.sql"], rows=rows)
+
+
+@pytest.fixture
+def manual_folder(tmp_path):
+    """Has the files that the manual's examples name."""
+    (tmp_path / "warehouse").mkdir()
+    for name in ["testdata", "orders.sql", "warehouse/orders", "000000_0"]:
+        targets = [ROOT / name, ROOT / "testdata" / Path(name).name, ROOT / "testdata/orders" / name]
+        (tmp_path / name).symlink_to(next(target for target in targets if target.exists()))
+    return tmp_path
+
+
+def examples(page, language):
+    blocks = re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert blocks
+    return "".join(blocks)
 
 
 def parquet_rows(folder):

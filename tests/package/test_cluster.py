@@ -13,7 +13,7 @@ import lazysimple as ls
 import lazysimple.spark
 import pyspark
 import pytest
-from conftest import ROOT, parquet_rows, spark_session
+from conftest import ROOT, examples, parquet_rows, spark_session
 
 
 @pytest.fixture(scope="module")
@@ -101,3 +101,11 @@ def test_a_failed_task_and_a_killed_executor_lose_and_duplicate_nothing(spark, o
     resumed = lazysimple.spark.convert(spark, None, tmp_path / "local", orders.schema[1], file_size=50_000)
     assert (resumed.files, resumed.files_kept) == (1, summary.files - 1)
     assert parquet_rows(tmp_path / "local") == orders.rows
+
+
+def test_the_manual(spark, manual_folder, monkeypatch):
+    monkeypatch.chdir(manual_folder)
+    # Spark plans a read in a process that has another working directory.
+    code = examples("docs/scaling.md", "python").replace('"orders.sql"', f'"{manual_folder}/orders.sql"')
+    exec(code.replace('"warehouse/', f'"{manual_folder}/warehouse/'), {"spark": spark})
+    assert (manual_folder / "lake/orders/_SUCCESS").exists()
