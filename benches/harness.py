@@ -22,8 +22,8 @@ REPEATS = 3
 Timer = Callable[[], float]
 
 
-def rust(*arguments: object) -> str:
-    command = [str(RELEASE / "lazysimple-benches"), *map(str, arguments)]
+def rust(*arguments: object, program: Path = RELEASE / "lazysimple-benches") -> str:
+    command = [str(program), *map(str, arguments)]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
 

@@ -77,10 +77,12 @@ class Input:
         lazysimple.convert(path, arrow, overwrite=True, **options)
         os.sync()
         table, sink = pa.ipc.open_file(pa.OSFile(str(arrow))).read_all(), Discard()
+        settings = [f"{key}={value}" for key, value in {**self.shape.properties, "mode": self.shape.mode}.items()]
         return [
             *seconds,
             best(partial(command, "convert", arrow, "-", *flags)),
             best(partial(lazysimple.write_table, table, sink, **options)),  # type: ignore[arg-type]
+            float(rust(arrow, repeats, *settings, program=ENGINES / "copy")),
             best(partial(command, "convert", path, "-", "--to=parquet", *flags)),
         ]
 
@@ -94,7 +96,7 @@ class Input:
         return race({name: in_python(partial(command, *job)) for name, job in jobs.items()}, self.size, 1)
 
 
-INTERFACES = ["read: Rust", "command", "Python", "SQL", "write: Rust", "command", "Python", "to Parquet"]
+INTERFACES = ["read: Rust", "command", "Python", "SQL", "write: Rust", "command", "Python", "SQL", "to Parquet"]
 
 
 def print_table(heads: list[str], rows: list[list[str]]) -> None:

@@ -22,7 +22,7 @@ use crate::table::{Format, Layout, Table};
 pub enum HintKind {
     /// The file is in UTF-16.
     Utf16,
-    /// The first row is one field, and has another common delimiter in it.
+    /// The first row is short, and has another common delimiter in it.
     WrongDelimiter,
     /// A field of the first row opens a quote, as in CSV.
     Quotes,

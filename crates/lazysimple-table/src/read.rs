@@ -127,10 +127,10 @@ impl Table {
         let splits = splits.into_iter().enumerate();
         let rows = if self.0.format == Format::Text {
             let decoder = projection.decoder(self)?.with_batch_size(limit.min(1 << 16));
+            // Each batch costs its taker a call for every column, so wide ones need more rows.
+            let run_bytes = (projection.from_files.len() << 12).clamp(DEFAULT_RUN_BYTES, 8 << 20);
             let runs = splits.flat_map(move |(tag, split)| {
-                table
-                    .runs(split, DEFAULT_RUN_BYTES as u64, threads)
-                    .map(move |run| run.with_tag(tag))
+                table.runs(split, run_bytes as u64, threads).map(move |run| run.with_tag(tag))
             });
             Rows::Text(Box::new(Batches::new(Box::new(runs), decoder, threads, Some(limit))))
         } else {

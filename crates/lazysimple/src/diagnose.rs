@@ -60,16 +60,30 @@ pub(crate) fn ragged(
     let found = count(fields(row, options).count());
     let this_row = format!("this row: {}", quote(&options.recoding.with_delimiters(row)));
     let error = |message| Error::new(Flaw::Ragged.kind(), message).with_text(row);
+    let cause = match !row.is_empty() && row.iter().all(|&byte| byte == b' ') {
+        true => "the line has only blanks, and those are a field; only an empty line is skipped",
+        false => {
+            "a line break or a delimiter inside a string breaks a row like this; either row may be the broken one"
+        }
+    };
     let is_quoted = |row| has_quotes(row, options) && !is_json(row);
     let hint =
         (is_quoted(row) || first.is_some_and(|first| is_quoted(&first.text))).then_some(QUOTED);
     let error = match first.filter(|first| first.fields > 1 || columns == 1) {
-        Some(first) => error(format!("the row has {found}, but the first row has {}", first.fields)).with_notes([
-            format!("line {}: {}", first.line, quote(&options.recoding.with_delimiters(&first.text))),
-            this_row,
-            "a line break or a delimiter inside a string breaks a row like this; either row may be the broken one".to_owned(),
-        ]),
-        None => error(format!("the row has {found}, but the table has {columns} columns")).with_notes([this_row]),
+        Some(first) => {
+            error(format!("the row has {found}, but the first row has {}", first.fields))
+                .with_notes([
+                    format!(
+                        "line {}: {}",
+                        first.line,
+                        quote(&options.recoding.with_delimiters(&first.text))
+                    ),
+                    this_row,
+                    cause.to_owned(),
+                ])
+        }
+        None => error(format!("the row has {found}, but the table has {columns} columns"))
+            .with_notes([this_row]),
     };
     error.with_notes(hint)
 }
@@ -97,16 +111,17 @@ pub(crate) fn header<'a>(
     names: impl ExactSizeIterator<Item = &'a str>,
     options: &Options,
 ) -> Option<Error> {
-    (!options.policy.allows(LossKind::Invalid) && is_header(&first.text, names, options)).then(
-        || {
-            Error::new(
-                ErrorKind::Header,
-                format!("the first row is the column names: {}", quote(&first.text)),
-            )
-            .with_text(&first.text)
-            .with_notes([format!("`--skip-header {}` skips it", first.line)])
-        },
-    )
+    // In a table of one column, the blank lines before it are rows.
+    let is_first = names.len() > 1 || first.line == options.header_lines + 1;
+    let is_strict = !options.policy.allows(LossKind::Invalid);
+    (is_strict && is_first && is_header(&first.text, names, options)).then(|| {
+        Error::new(
+            ErrorKind::Header,
+            format!("the first row is the column names: {}", quote(&first.text)),
+        )
+        .with_text(&first.text)
+        .with_notes([format!("`--skip-header {}` skips it", first.line)])
+    })
 }
 
 /// The likely cause of an error in the first row, which is more often the options than the data.
@@ -119,14 +134,12 @@ pub(crate) fn first_row_hint(
     if is_json(&first.text) {
         return Some("the file seems to be JSON lines, which is not Hive's text format".to_owned());
     }
+    if let Some(byte) = first.other_delimiter(columns) {
+        let cure = format!("try `--delimiter '{}'`", Printable(&[byte]));
+        return Some(format!("the file seems to use another delimiter: {cure}"));
+    }
     if first.fields == 1 && columns > 1 {
-        return Some(match first.other_delimiter(columns) {
-            Some(byte) => format!(
-                "the file seems to use another delimiter: try `--delimiter '{}'`",
-                Printable(&[byte])
-            ),
-            None => format!("if the line is a title, `--skip-header {}` skips it", first.line),
-        });
+        return Some(format!("if the line is a title, `--skip-header {}` skips it", first.line));
     }
     if has_quotes(&first.text, options) {
         return (flaw != Flaw::Ragged).then(|| QUOTED.to_owned());

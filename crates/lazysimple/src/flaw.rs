@@ -160,7 +160,10 @@ impl Flaw {
             Self::HugeRow => format!("{found} is longer than the longest record that is read"),
             Self::Null => format!("{found} is NULL, but the field is not nullable"),
         };
-        Error::new(self.kind(), message).with_text(text).with_notes(self.cure())
+        let layout = (self == Self::Unparsable && type_name == "DATE").then_some(
+            "a DATE is yyyy-MM-dd; a TIMESTAMP can have another layout, with `--property timestamp.formats=...`",
+        );
+        Error::new(self.kind(), message).with_text(text).with_notes(self.cure().or(layout))
     }
 
     fn cure(self) -> Option<&'static str> {

@@ -41,13 +41,15 @@ impl FirstRow {
         crate::diagnose::has_quotes(&self.text, options) && !crate::diagnose::is_json(&self.text)
     }
 
-    /// If it is one field where the table has several `columns`: the delimiter that it seems to use.
+    /// The delimiter that it seems to use, if it is one field of several `columns`, or if it is
+    /// short and another byte would give them all.
     pub fn other_delimiter(&self, columns: usize) -> Option<u8> {
-        let occurrences = |byte| memchr::memchr_iter(byte, &self.text).count();
-        let is_unsplit = self.fields == 1 && columns > 1 && !crate::diagnose::is_json(&self.text);
+        let fields = |byte| memchr::memchr_iter(byte, &self.text).count() + 1;
+        let is_short = self.fields < columns && !crate::diagnose::is_json(&self.text);
+        let fits = |&byte: &u8| fields(byte) == columns || (self.fields == 1 && fields(byte) > 1);
         let candidates =
-            b"\x01\t,|;\x1f\xfe~".iter().filter(|&&byte| is_unsplit && occurrences(byte) > 0);
-        candidates.copied().min_by_key(|&byte| occurrences(byte).abs_diff(columns - 1))
+            b"\x01\t,|;\x1f\xfe~".iter().copied().filter(|byte| is_short && fits(byte));
+        candidates.min_by_key(|&byte| fields(byte).abs_diff(columns))
     }
 
     /// How many fields each row of a table with these `columns` must have. A first row of one

@@ -146,6 +146,12 @@ fn strict_mode_writes_the_header_and_footer_that_reading_skips() {
 }
 
 #[test]
+fn a_lone_columns_name_after_an_empty_string_is_data() {
+    let (text, _) = write_column(strings(&["", "c"]), legible()).unwrap();
+    assert_eq!(read("c string", &text, legible()).unwrap(), serde_json::json!([[""], ["c"]]));
+}
+
+#[test]
 fn floats_have_javas_layout_or_javascripts() {
     let values =
         [0.0, -0.0, 100.0, 0.001, 9.9e-4, 1e7, 123456789.125, 1e21, 1.5e-7, 5e-324, f64::MAX];
