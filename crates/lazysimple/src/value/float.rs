@@ -170,7 +170,7 @@ pub(crate) fn restyle<T: Float>(value: T, text: &str, dialect: Dialect, out: &mu
         text.len()
     };
     // Here Java's layout is the library's.
-    if dialect == Dialect::Hive && (size == 0.0) | ((size >= 1e-3) & (size < 1e7)) {
+    if dialect == Dialect::Hive && (size == 0.0) | (1e-3..1e7).contains(&size) {
         return put(bytes);
     }
     let has_point = bytes.get(1 + usize::from(wide < 0.0)) == Some(&b'.');
