@@ -14,6 +14,8 @@ from ._source import Source, native_place
 
 BYTES = {pa.binary(), pa.large_binary(), pa.binary_view()}
 TEXT = {pa.string(), pa.large_string(), pa.string_view()}
+# pyarrow has no `take` for views.
+TAKEN_AS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 ZONE = "hive.local.time.zone"
 
 
@@ -56,7 +58,8 @@ def cast(values: pa.Array, to: pa.DataType, path: str, zone: str) -> pa.Array:
     try:
         if pa.types.is_dictionary(own):
             used = values.indices.unique().drop_null()
-            return cast(values.dictionary.take(used), to, path, zone).take(pc.index_in(values.indices, used))
+            entries = values.dictionary.cast(TAKEN_AS.get(own.value_type, own.value_type)).take(used)
+            return cast(entries, to, path, zone).take(pc.index_in(values.indices, used))
         if pa.types.is_struct(own) and pa.types.is_struct(to):
             pairs = zip(positions(own.names, to.names), to, strict=True)
             members = [cast(values.field(at), field.type, f"{path}.{field.name}", zone) for at, field in pairs]
