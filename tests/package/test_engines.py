@@ -126,3 +126,18 @@ with contextlib.suppress(OSError):
     sys.exit(f"it has {ds.Scanner.from_dataset(d).count_rows()} rows")
 """
     subprocess.run([sys.executable, "-c", script, orders.schema[1], orders.path.parent / "out"], check=True)
+
+
+@pytest.mark.parametrize("name", ["*", "^a$"])
+def test_a_name_is_no_pattern_to_polars(tmp_path, name):
+    (tmp_path / "t").write_text("1\x012\n3\x014\n")
+    scan = ls.scan_polars(tmp_path / "t", pa.schema({name: pa.int32(), "a": pa.int32()}))
+    assert scan.filter(pl.col("a") > 2).collect().to_dicts() == [{name: 3, "a": 4}]
+
+
+def test_python_exits_cleanly_while_an_engine_reads_ahead(tmp_path):
+    (tmp_path / "t").write_text("12345\n" * 5_000_000)
+    program = "import sys, lazysimple; print(lazysimple.dataset(sys.argv[1], 'a int').scanner().head(1).to_pylist())"
+    for _ in range(3):
+        done = subprocess.run([sys.executable, "-c", program, tmp_path / "t"], capture_output=True, text=True)
+        assert (done.returncode, done.stdout, done.stderr) == (0, "[{'a': 12345}]\n", "")

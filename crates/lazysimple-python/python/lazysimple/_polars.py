@@ -31,7 +31,7 @@ def scan_polars(source: Place | None = None, schema: Schema | None = None, **opt
             table = pruned(table, predicate)
         for batch in stream(table, needed or fields.names()[:1], limit)[1]:
             frame = pl.DataFrame(Capsules(batch))
-            yield frame if predicate is None else frame.filter(predicate).select(names or frame.columns)
+            yield frame if predicate is None else frame.filter(predicate)[names or frame.columns]
 
     return register_io_source(scan, schema=fields)
 
