@@ -61,6 +61,16 @@ impl Terminator {
         }
     }
 
+    /// Whether `record` would end early, which its last bytes and its own terminator can cause.
+    pub fn cuts(&self, record: &[u8]) -> bool {
+        match self {
+            Self::Text(delimiter) => self
+                .find(&[record, delimiter].concat())
+                .is_some_and(|found| found.start < record.len()),
+            _ => self.find(record).is_some(),
+        }
+    }
+
     /// Each record from `start` on, and the position after its terminator. The last needs none.
     pub fn records(
         &self,

@@ -86,8 +86,7 @@ impl Recoding {
             back
         };
         if read_back(self) == row {
-            (terminator.find(&out[start..]).is_some() && terminator.find(row).is_none())
-                .then_some(Flaw::HasLineEnd)
+            (terminator.cuts(&out[start..]) && !terminator.cuts(row)).then_some(Flaw::HasLineEnd)
         } else if self.charset.is_some()
             && read_back(&Self { delimiter: None, ..self.clone() }) != text
         {

@@ -152,6 +152,14 @@ fn a_lone_columns_name_after_an_empty_string_is_data() {
 }
 
 #[test]
+fn a_last_byte_that_starts_the_record_delimiter_is_refused() {
+    let options = Options::new().with_encoding("Shift_JIS").unwrap();
+    let write = |text| write_column(strings(&[text]), options.clone().with_record_delimiter("@@")?);
+    assert_eq!(write("院x").unwrap().0, b"\x89@x@@");
+    assert_eq!(write("院").unwrap_err().kind(), ErrorKind::Loss(LossKind::Ambiguous));
+}
+
+#[test]
 fn floats_have_javas_layout_or_javascripts() {
     let values =
         [0.0, -0.0, 100.0, 0.001, 9.9e-4, 1e7, 123456789.125, 1e21, 1.5e-7, 5e-324, f64::MAX];
