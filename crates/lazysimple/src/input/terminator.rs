@@ -61,12 +61,16 @@ impl Terminator {
         }
     }
 
+    /// Whether a record, given with its line end, is cut before that end.
+    #[inline]
+    pub fn ends_early(&self, line: &[u8]) -> bool {
+        self.find(line).is_some_and(|found| found.end < line.len())
+    }
+
     /// Whether `record` would end early, which its last bytes and its own terminator can cause.
     pub fn cuts(&self, record: &[u8]) -> bool {
         match self {
-            Self::Text(delimiter) => self
-                .find(&[record, delimiter].concat())
-                .is_some_and(|found| found.start < record.len()),
+            Self::Text(delimiter) => self.ends_early(&[record, delimiter].concat()),
             _ => self.find(record).is_some(),
         }
     }

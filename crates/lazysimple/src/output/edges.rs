@@ -16,11 +16,11 @@ pub(crate) fn line_end(options: &Options) -> &[u8] {
 /// looked for value by value, and not here.
 #[inline]
 pub(crate) fn row_flaw(line: &[u8], options: &Options) -> Option<Flaw> {
-    let is_cut_early = || options.terminator.find(line).is_some_and(|found| found.end < line.len());
     if line.len() > MAX_RECORD_BYTES {
         Some(Flaw::HugeRow)
     } else {
-        (options.terminator.bytes().is_none() && is_cut_early()).then_some(Flaw::HasLineEnd)
+        (options.terminator.bytes().is_none() && options.terminator.ends_early(line))
+            .then_some(Flaw::HasLineEnd)
     }
 }
 
