@@ -234,32 +234,33 @@ pub(super) fn timestamps(arena: &mut Arena, times: &[i64], unit: TimeUnit) -> Op
         [(seconds / day) as u32, (seconds % day) as u32, instant.nanos as u32]
     };
     dispatch!(Level::new(), simd => {
-           if !all_within(times, ordinary(unit)) {
-               return None;
-           }
-           Some(print(
-    simd,arena,
-               times,
-               split,
-               #[inline(always)]
-               |[days, time, nanos]| {
-                   let clock = time / 3600 * 10_000 + time / 60 % 60 * 100 + time % 60;
-                   [date_number(days), clock * 100 + nanos / EIGHT as u32, nanos % EIGHT as u32]
-               },
-               #[inline(always)]
-               |[date, time, rest], _| {
-                   let ([month, day], tenths) = (date_text(date), time >> 56);
-                   let seconds = moved(time, 4..6, 1) | tenths << 32 | rest << 40;
-                   let words = [
-                       month,
-                       day | moved(time, 0..2, 3) | moved(time, 2..4, 6),
-                       seconds | u64::from_le_bytes(*b":00.0000"),
-                       rest >> 24 | ZEROS,
-                   ];
-                   (words, 0..if tenths | rest == 0 { 19 } else { 29 - last_zeros(rest) })
-               },
-           ))
-       })
+        if !all_within(times, ordinary(unit)) {
+            return None;
+        }
+        Some(print(
+            simd,
+            arena,
+            times,
+            split,
+            #[inline(always)]
+            |[days, time, nanos]| {
+                let clock = time / 3600 * 10_000 + time / 60 % 60 * 100 + time % 60;
+                [date_number(days), clock * 100 + nanos / EIGHT as u32, nanos % EIGHT as u32]
+            },
+            #[inline(always)]
+            |[date, time, rest], _| {
+                let ([month, day], tenths) = (date_text(date), time >> 56);
+                let seconds = moved(time, 4..6, 1) | tenths << 32 | rest << 40;
+                let words = [
+                    month,
+                    day | moved(time, 0..2, 3) | moved(time, 2..4, 6),
+                    seconds | u64::from_le_bytes(*b":00.0000"),
+                    rest >> 24 | ZEROS,
+                ];
+                (words, 0..if tenths | rest == 0 { 19 } else { 29 - last_zeros(rest) })
+            },
+        ))
+    })
 }
 
 #[cfg(test)]
