@@ -2,13 +2,11 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import java.math.BigDecimal;
-import java.math.MathContext;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.HexFormat;
-import java.util.function.Predicate;
 import org.apache.hadoop.hive.common.type.*;
 import org.apache.hadoop.hive.serde2.objectinspector.*;
 
@@ -16,9 +14,6 @@ import org.apache.hadoop.hive.serde2.objectinspector.*;
 final class Canonical {
   private static final JsonNodeFactory JSON = JsonNodeFactory.instance;
   private static final DateTimeFormatter TIMESTAMP = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSSSSS");
-
-  /** Whether Java printed some float with digits other than the shortest. */
-  boolean sawExtraDigits;
 
   JsonNode of(Object value, ObjectInspector inspector) {
     if (value == null) {
@@ -56,11 +51,7 @@ final class Canonical {
   }
 
   private String text(Object value, PrimitiveObjectInspector inspector) {
-    if (value instanceof Float number) {
-      return checkDigits(number, digits -> digits.floatValue() == number);
-    } else if (value instanceof Double number) {
-      return checkDigits(number, digits -> digits.doubleValue() == number);
-    } else if (value instanceof HiveDecimal decimal) {
+    if (value instanceof HiveDecimal decimal) {
       return decimal.bigDecimalValue().setScale(inspector.scale()).toPlainString();
     } else if (value instanceof HiveChar padded) {
       return padded.getPaddedValue();
@@ -76,18 +67,5 @@ final class Canonical {
       return BigDecimal.valueOf(interval.getTotalSeconds(), -9).add(BigDecimal.valueOf(interval.getNanos())).toPlainString();
     }
     return value.toString();
-  }
-
-  private String checkDigits(Number number, Predicate<BigDecimal> readsBack) {
-    if (Double.isFinite(number.doubleValue())) {
-      var exact = new BigDecimal(number.doubleValue());
-      int digits = 2;
-      while (!readsBack.test(exact.round(new MathContext(digits, java.math.RoundingMode.HALF_EVEN)))) {
-        digits++;
-      }
-      var shortest = exact.round(new MathContext(digits, java.math.RoundingMode.HALF_EVEN));
-      sawExtraDigits |= shortest.compareTo(new BigDecimal(number.toString())) != 0;
-    }
-    return number.toString();
   }
 }

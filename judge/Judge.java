@@ -55,6 +55,7 @@ public final class Judge {
     TimeZone.setDefault(TimeZone.getTimeZone("UTC"));
     org.apache.log4j.Logger.getRootLogger().setLevel(org.apache.log4j.Level.OFF);
     var judge = new Judge(Files.createTempDirectory("judge"));
+    judge.checkThatHiveAnswers();
     var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     for (String line; (line = input.readLine()) != null; ) {
       System.out.println(JSON.writeValueAsString(judge.answer((ObjectNode) JSON.readTree(line))));
@@ -62,8 +63,18 @@ public final class Judge {
     Files.delete(judge.folder);
   }
 
+  /** A Hive that cannot run here fails on every case, and those failures must not pass for answers. */
+  private void checkThatHiveAnswers() {
+    ObjectNode question = JSON.createObjectNode().put("columns", "struct<n:int>").put("input_b64", "Nwo=");
+    question.putObject("props");
+    ObjectNode answer = answer(question);
+    if (!answer.get("rows").toString().equals("[[7]]") || !answer.path("rewritten_b64").asText().equals("Nwo=")) {
+      throw new IllegalStateException("Hive gives no answer for the row 7: " + answer);
+    }
+  }
+
   private ObjectNode answer(ObjectNode question) {
-    question.remove(List.of("error", "rewritten_b64", "rewrite_error", "jdk_digits"));
+    question.remove(List.of("error", "rewritten_b64", "rewrite_error"));
     ArrayNode rows = question.putArray("rows");
     var job = new JobConf(defaults);
     var table = new Properties();
@@ -91,9 +102,6 @@ public final class Judge {
       }
       if (!question.has("rewrite_error")) {
         question.put("rewritten_b64", Base64.getEncoder().encodeToString(file(written, job, table)));
-      }
-      if (canonical.sawExtraDigits) {
-        question.put("jdk_digits", true);
       }
     } catch (Exception error) {
       question.put("error", error.toString()).put("rewrite_error", error.toString());

@@ -12,7 +12,7 @@ CASES = Path(__file__).parent.parent / "testdata/conformance/hive-4.1.jsonl"
 
 def verdict(case: dict[str, Any]) -> object:
     """An answer without the wording of errors, or the rows before one."""
-    return "error" if "error" in case else (case["rows"], case.get("rewritten_b64"), case.get("jdk_digits"))
+    return "error" if "error" in case else (case["rows"], case.get("rewritten_b64"))
 
 
 def main() -> None:

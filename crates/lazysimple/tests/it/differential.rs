@@ -36,6 +36,7 @@ impl Hive {
         self.0.stdin.as_mut().unwrap().write_all(format!("{question}\n").as_bytes()).unwrap();
         let mut answer = String::new();
         self.1.read_line(&mut answer).unwrap();
+        assert!(!answer.is_empty(), "Hive gave no answer");
         Case(serde_json::from_str(&answer).unwrap())
     }
 }
@@ -83,7 +84,6 @@ fn listed_difference(ours: &Outcome, hive: &Case, in_bytes: bool) -> Option<&'st
                 is_timestamp(text) && (text.starts_with(['-', '+']) || text.starts_with("0000"))
             }),
         ),
-        ("jdk-digits", hive.has("jdk_digits")),
     ]
     .into_iter()
     .enumerate()
