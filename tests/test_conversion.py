@@ -163,7 +163,10 @@ def test_a_job_that_cannot_write_keeps_its_finished_files(lazysimple, orders, tm
 
     out = tmp_path / "out"
     convert = ["convert", orders.path, out, *orders.schema, "--partition=region=eu", "--threads=1"]
-    assert b"part-00001.parquet: File too large" in lazysimple(*convert, preexec_fn=limit_file_size, status=1).stderr
+    assert (
+        b"region=eu/part-00000.parquet: File too large"
+        in lazysimple(*convert, preexec_fn=limit_file_size, status=1).stderr
+    )
     assert_only_whole_files(out, orders)
     (finished,) = data_files(out).items()
     lazysimple(*convert)

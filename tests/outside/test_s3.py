@@ -5,15 +5,17 @@ import http.server
 import logging
 import os
 import random
+import signal
 import socket
 import socketserver
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import boto3
 import pytest
-from conftest import parquet_rows, streamed_rows
+from conftest import ROOT, parquet_rows, streamed_rows
 from moto.server import ThreadedMotoServer
 
 
@@ -130,6 +132,27 @@ def test_a_job_that_loses_the_server_is_finished_by_the_next(command, lazysimple
             assert all(row == orders.rows[row["id"]] for row in rows)
     lazysimple(*convert, env=environment(port))
     assert parquet_rows(download(bucket, "out", tmp_path)) == orders.rows
+
+
+def test_a_crash_at_any_point_costs_no_rows(bucket, port):
+    """`CRASH_TEST_STRIDE=1` tries every point, which takes several minutes."""
+    settings = {"CRASH_TEST_STRIDE": "11", **environment(port), "CRASH_TEST_URL": f"s3://{bucket.name}/crash"}
+    test = ["cargo", "test", "--locked", "--test=crash", "--", "at_any_point", "--nocapture"]
+    subprocess.run(test, cwd=ROOT, env=settings, check=True)
+
+
+def test_a_second_writer_is_refused_until_the_first_is_dead(command, lazysimple, orders, bucket, port):
+    convert = ["convert", orders.path, f"s3://{bucket.name}/out/", *orders.schema, "--file-size=10KB"]
+    with subprocess.Popen([command, *convert], env=environment(port)) as first:
+        while not list(bucket.objects.filter(Prefix="out/_UNFINISHED")):
+            time.sleep(0.005)
+        first.send_signal(signal.SIGSTOP)
+        try:
+            assert b"another job is writing" in lazysimple(*convert, env=environment(port), status=1).stderr
+        finally:
+            first.kill()
+    lazysimple(*convert, env=environment(port))
+    assert streamed_rows(lazysimple("cat", convert[2], "--to=arrow", env=environment(port))) == orders.rows
 
 
 def test_credentials_are_in_no_message(lazysimple):

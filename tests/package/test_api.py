@@ -250,3 +250,47 @@ def test_appending_checks_types_and_keys_keep_their_order(tmp_path):
     assert "`b` string,\n  `a` string" in (tmp_path / "_CREATE_TABLE.sql").read_text()
     with pytest.raises(ls.UsageError, match="types"):
         ls.write_table(data, tmp_path, "id string", partition_by=["b", "a"], append=True)
+
+
+def test_every_option_of_a_table_is_a_keyword():
+    assert {*ls.Options.__annotations__, "schema"} == {*ls._native.OPTION_NAMES, "properties"}
+
+
+def test_a_table_is_synced(orders, tmp_path):
+    out, schema = tmp_path / "out", orders.schema[1]
+    ls.convert(None, out, schema)
+    (orders.path / "day=2024-05-10/region=eu/000000_0").write_text("7\tx\t1\n")
+    (orders.path / "day=2024-05-02").rename(tmp_path / "away")
+    with pytest.raises(FileExistsError, match="sync=True"):
+        ls.convert(None, out, schema)
+    gone = ["day=2024-05-02/region=__HIVE_DEFAULT_PARTITION__"]
+    assert ls.convert(None, out, schema, sync=True).partitions_gone == gone
+    assert ls.convert(None, out, schema, sync=True, delete=True).partitions_removed == gone
+    assert ls.read_table(out, exclude="region=a*").num_rows == 4051
+
+
+@pytest.mark.parametrize("name", ["t.txt", "t/"])
+def test_overwriting_keeps_permissions_and_spares_rows_and_the_schema(tmp_path, name):
+    data, dest = pa.table({"id": [1]}), f"{tmp_path}/{name}"
+    ls.write_table(data, dest)
+    [file] = [tmp_path / name] if name == "t.txt" else tmp_path.glob("t/part-*")
+    file.chmod(0o600)
+    with pytest.raises(ls.DataError, match="has no rows"):
+        ls.write_table(data[:0], dest, overwrite=True)
+    ls.write_table(pa.table({"id": [2]}), dest, overwrite=True)
+    [file] = [tmp_path / name] if name == "t.txt" else tmp_path.glob("t/part-*")
+    assert (file.read_text(), file.stat().st_mode & 0o777) == ("2\n", 0o600)
+    schema = tmp_path / ("t.txt" if name == "t.txt" else "t/_CREATE_TABLE.sql")
+    schema.write_text("CREATE TABLE mine (id bigint)")
+    with pytest.raises(ls.UsageError, match="schema's file"):
+        ls.write_table(data, dest, schema, overwrite=True)
+
+
+def test_several_writers_append_at_once(tmp_path):
+    def append(number):
+        data = pa.table({"id": [number] * 2, "k": ["a", "b"]})
+        ls.write_table(data, tmp_path, "id bigint", partition_by="k", append=True)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(append, range(12)))
+    assert sorted(ls.read_table(tmp_path, "id bigint")["id"].to_pylist()) == sorted([*range(12)] * 2)

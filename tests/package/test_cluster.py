@@ -70,7 +70,7 @@ def test_a_failed_task_and_a_killed_executor_lose_and_duplicate_nothing(spark, o
     # Each mishap comes once, after the task's file was written and before Spark has heard so.
     # On an executor, the module has its own function.
     def unlucky(*arguments):
-        result, number = lazysimple.spark._run_task(*arguments), pyspark.TaskContext.get().partitionId()
+        result, number = lazysimple.spark._write_split(*arguments), pyspark.TaskContext.get().partitionId()
         with contextlib.suppress(FileExistsError):
             Path(tmp_path / f"ran-{number}").touch(exist_ok=False)
             if number == 1:
@@ -80,7 +80,7 @@ def test_a_failed_task_and_a_killed_executor_lose_and_duplicate_nothing(spark, o
                 time.sleep(600)
         return result
 
-    monkeypatch.setattr(lazysimple.spark, "_run_task", unlucky)
+    monkeypatch.setattr(lazysimple.spark, "_write_split", unlucky)
     with ThreadPoolExecutor() as pool:
         job = pool.submit(lazysimple.spark.convert, spark, None, out, orders.schema[1], file_size=50_000)
         while not (tmp_path / "waiting").exists() and not job.done():
@@ -92,15 +92,28 @@ def test_a_failed_task_and_a_killed_executor_lose_and_duplicate_nothing(spark, o
     assert summary.rows == len(orders.rows) and parquet_rows(out) == orders.rows
 
     ls.convert(None, tmp_path / "local", orders.schema[1], file_size=50_000)
-    assert {path.relative_to(out) for path in out.rglob("*")} == {
-        path.relative_to(tmp_path / "local") for path in (tmp_path / "local").rglob("*")
+    assert {path.relative_to(out) for path in out.rglob("*.parquet")} == {
+        path.relative_to(tmp_path / "local") for path in (tmp_path / "local").rglob("*.parquet")
     }
+    assert ls.convert(None, out, orders.schema[1], file_size=50_000).files_kept == summary.files
     monkeypatch.undo()
-    for path in [tmp_path / "local/_SUCCESS", *tmp_path.glob("local/*/*/part-00003.parquet")]:
+    for path in [tmp_path / "local/_SUCCESS", *tmp_path.glob("local/day=2024-05-10/*/part-00001.parquet")]:
         path.unlink()
     resumed = lazysimple.spark.convert(spark, None, tmp_path / "local", orders.schema[1], file_size=50_000)
-    assert (resumed.files, resumed.files_kept) == (1, summary.files - 1)
+    assert (resumed.partitions_written, resumed.partitions_kept) == (1, 3)
     assert parquet_rows(tmp_path / "local") == orders.rows
+
+
+def test_a_sync_that_fails_leaves_the_table_and_gives_the_lock_up(spark, orders, tmp_path):
+    out, file = tmp_path / "out", orders.path / "day=2024-05-10/region=eu/000000_0"
+    ls.convert(None, out, orders.schema[1])
+    file.write_text("x\ty\tz\n")
+    with pytest.raises(Exception, match="column id"):
+        lazysimple.spark.convert(spark, None, out, orders.schema[1], sync=True)
+    assert parquet_rows(out) == orders.rows
+    file.write_text("")
+    assert lazysimple.spark.convert(spark, None, out, orders.schema[1], sync=True).partitions_kept == 3
+    assert parquet_rows(out) == orders.rows[:-9000]
 
 
 def test_the_manual(spark, manual_folder, monkeypatch):

@@ -1,10 +1,11 @@
 //! `lazysimple convert`.
 
+use std::io::{self, Write};
 use std::time::Instant;
 
 use clap::Args;
 use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
-use lazysimple_table::{Compression, Conversion, Format, Location, Summary};
+use lazysimple_table::{Compression, Conversion, Format, Location, Rerun, RerunFlags, Summary};
 
 use crate::failure::{Failure, STANDARD_OUTPUT};
 use crate::report::{self, counted, say};
@@ -40,9 +41,21 @@ pub struct Convert {
     #[arg(long, value_name = "FILE")]
     rejects: Option<String>,
 
-    /// Replace earlier output
+    /// Also replace the partitions whose source or settings have changed
+    #[arg(long, conflicts_with = "overwrite")]
+    sync: bool,
+
+    /// With --sync, also remove the partitions whose source is gone
+    #[arg(long, requires = "sync")]
+    delete: bool,
+
+    /// Write everything again, and remove the partitions whose source is gone
     #[arg(long)]
     overwrite: bool,
+
+    /// Print what was done as JSON
+    #[arg(long)]
+    json: bool,
 
     #[command(flatten)]
     table: TableArgs,
@@ -56,53 +69,33 @@ impl Convert {
             (Some(dest), None) => (None, dest),
             (None, None) => return Err(Failure::usage("give DEST, the place to write to")),
         };
-        let named = Format::from_file_name(dest_name).filter(|_| !dest_name.ends_with('/'));
         let chosen = self.to.as_deref().map(str::parse).transpose()?;
         // A slip in the ending shows before any work is done.
         chosen.map_or_else(|| Format::Text.opposite(dest_name), Ok)?;
         let dest = match dest_name {
-            "-" => Location::from_file(duplicate(std::io::stdout())?, STANDARD_OUTPUT),
+            "-" if self.json => {
+                return Err(Failure::usage("with `--json`, DEST cannot be standard output"));
+            }
+            "-" => Location::from_file(duplicate(io::stdout())?, STANDARD_OUTPUT),
             dest => Location::parse(dest)?,
         };
-        // Someone who forgot DEST has just named their source here.
-        let could_be_source = named.is_none_or(|format| format == Format::Text) && dest_name != "-";
-        if source.is_none()
-            && self.overwrite
-            && could_be_source
-            && dest.exists()?
-            && !Conversion::has_written_to(&dest)?
-        {
-            return Err(Failure::usage(
-                "a single path is DEST, and SOURCE is then the schema's LOCATION; to replace what is there, give both",
-            ));
+        if source.is_none() {
+            self.check_single_path(dest_name, &dest)?;
         }
-        if source.is_none() && self.table.definition()?.location.is_none() {
-            return Err(Failure::usage(
-                "give SOURCE and DEST; a single path is DEST, and needs a schema that has a LOCATION",
-            ));
-        }
-        let schema =
-            self.table.schema.as_ref().map(|schema| schema.split('#').next().unwrap_or(schema));
-        let place = |path: &str| std::fs::canonicalize(path).ok();
-        let mut outputs = [dest_name].into_iter().chain(self.rejects.as_deref());
-        if schema
-            .and_then(place)
-            .is_some_and(|schema| outputs.any(|path| place(path) == Some(schema.clone())))
-        {
-            return Err(Failure::usage("the schema's file is never written to"));
-        }
+        let rerun = Rerun::try_from(RerunFlags {
+            sync: self.sync,
+            delete: self.delete,
+            overwrite: self.overwrite,
+        })?;
         let table = self.table.builder(source)?.with_rejects(self.rejects.is_some())?.open()?;
         report::opened(&self.table, &table);
-        if report::is_filtered_out(&self.table, &table) {
-            return Err(Failure::data("there is nothing to convert"));
-        }
         let format = chosen.map_or_else(|| table.format().opposite(dest_name), Ok)?;
 
         let bar = progress_bar(table.text_size());
         let advanced = bar.clone();
         let mut conversion = Conversion::new(table, format)
             .with_file_size(self.file_size)
-            .with_overwrite(self.overwrite)
+            .with_rerun(rerun)
             .with_progress(move |bytes| advanced.inc(bytes));
         if let Some(compression) = self.compression {
             conversion = conversion.with_compression(compression);
@@ -114,13 +107,45 @@ impl Convert {
         let summary =
             if is_directory { conversion.to_directory(&dest) } else { conversion.to_file(&dest) };
         bar.finish_and_clear();
-        report_summary(&summary?, is_directory, start.elapsed().as_secs_f64());
+        let summary = summary?;
+        report_summary(&summary, is_directory, start.elapsed().as_secs_f64());
+        if self.json {
+            writeln!(io::stdout(), "{:#}", serde_json::json!(summary))?;
+        }
+        Ok(())
+    }
+
+    /// Someone who forgot DEST has just named their source in its place.
+    fn check_single_path(&self, typed: &str, dest: &Location) -> Result<(), Failure> {
+        let is_named_columnar = Format::from_file_name(typed).is_some_and(|it| it != Format::Text);
+        let could_be_source = typed != "-" && (typed.ends_with('/') || !is_named_columnar);
+        if self.overwrite && could_be_source && dest.exists()? && !Conversion::has_written_to(dest)?
+        {
+            return Err(Failure::usage(
+                "a single path is DEST, and SOURCE is then the schema's LOCATION; to replace what is there, give both",
+            ));
+        }
+        if self.table.spec()?.definition()?.location.is_none() {
+            return Err(Failure::usage(
+                "give SOURCE and DEST; a single path is DEST, and needs a schema that has a LOCATION",
+            ));
+        }
         Ok(())
     }
 }
 
 fn report_summary(summary: &Summary, is_directory: bool, seconds: f64) {
     report::losses(&summary.losses);
+    summary.notices.iter().for_each(|text| report::notice(text));
+    if !summary.partitions_gone.is_empty() {
+        report::notice(&format!(
+            "kept, though gone from the source: {}",
+            Summary::name_all(&summary.partitions_gone)
+        ));
+    }
+    if !summary.partitions_removed.is_empty() {
+        report::notice(&format!("removed: {}", Summary::name_all(&summary.partitions_removed)));
+    }
     if summary.files_kept > 0 {
         say(format_args!("kept {} from an earlier run", counted(summary.files_kept, "file")));
     }

@@ -5,7 +5,8 @@ use std::io;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use arrow_schema::ArrowError;
-use lazysimple::{ErrorKind, SchemaError};
+use lazysimple::{ErrorKind, FrontEnd};
+use lazysimple_table::SchemaProblem;
 
 use crate::report::say;
 
@@ -30,15 +31,14 @@ impl Failure {
         Self::Data(format!("error: {message}"))
     }
 
-    /// Shows the spot in `text`, which came from `origin`.
-    pub fn schema(error: &SchemaError, text: &str, origin: &str) -> Self {
+    /// Shows the spot in the schema's text.
+    fn schema(problem: &SchemaProblem) -> Self {
+        let SchemaProblem { origin, text, error, cures, .. } = problem;
         let snippet = Snippet::source(lazysimple_table::without_credentials(text))
             .path(lazysimple::Printable(origin.as_bytes()).to_string())
             .annotation(AnnotationKind::Primary.span(error.span()));
-        Self::Usage(
-            Renderer::plain()
-                .render(&[Level::ERROR.primary_title(error.message()).element(snippet)]),
-        )
+        let report = [Level::ERROR.primary_title(error.message()).element(snippet)];
+        Self::Usage(format!("{}{cures}", Renderer::plain().render(&report)))
     }
 
     pub fn report(self) -> u8 {
@@ -78,9 +78,10 @@ impl From<lazysimple::Error> for Failure {
 
 impl From<lazysimple_table::Error> for Failure {
     fn from(error: lazysimple_table::Error) -> Self {
-        match error {
+        match error.worded_for(FrontEnd::Command) {
             lazysimple_table::Error::Text(error) => error.into(),
-            lazysimple_table::Error::Usage(_) => Self::usage(error),
+            lazysimple_table::Error::Schema(problem) => Self::schema(&problem),
+            lazysimple_table::Error::Usage(problem) => Self::usage(problem),
             lazysimple_table::Error::Arrow(ArrowError::IoError(_, source)) => source.into(),
             lazysimple_table::Error::Io { location, source }
                 if location == STANDARD_OUTPUT && source.kind() == io::ErrorKind::BrokenPipe =>
@@ -94,12 +95,13 @@ impl From<lazysimple_table::Error> for Failure {
 
 impl From<lazysimple_thrift::Error> for Failure {
     fn from(error: lazysimple_thrift::Error) -> Self {
-        match error {
-            lazysimple_thrift::Error::Idl { file, text, error } => {
-                Self::schema(&error, &text, &file)
-            }
-            other => Self::usage(other),
-        }
+        lazysimple_table::Error::from(error).into()
+    }
+}
+
+impl From<lazysimple_table::StoreError> for Failure {
+    fn from(error: lazysimple_table::StoreError) -> Self {
+        lazysimple_table::Error::from(error).into()
     }
 }
 

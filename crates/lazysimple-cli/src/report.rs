@@ -14,6 +14,10 @@ pub fn say(message: impl Display) {
     let _ = writeln!(io::stderr(), "{message}");
 }
 
+pub fn notice(text: &str) {
+    say(Printable(text.as_bytes()));
+}
+
 /// `1 row` or `2,000 rows`.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
@@ -38,11 +42,8 @@ pub fn opened(arguments: &TableArgs, table: &Table) {
     if !arguments.has_columns() && table.format() == Format::Text {
         say("no schema was given, so one was inferred; `lazysimple schema infer` prints it");
     }
-    if is_filtered_out(arguments, table) {
+    table.notices().iter().for_each(|text| notice(text));
+    if table.is_filtered_out() {
         say("no partition with data matches `--partition`");
     }
-}
-
-pub fn is_filtered_out(arguments: &TableArgs, table: &Table) -> bool {
-    !arguments.partition.is_empty() && table.splits(u64::MAX).is_empty()
 }

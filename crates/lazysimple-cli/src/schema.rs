@@ -5,18 +5,18 @@ use std::io::{self, Write};
 use arrow_schema::{DataType, Field};
 use clap::Subcommand;
 use lazysimple::Printable;
-use lazysimple_schema::{HIVE_TYPE_KEY, Storage};
-use lazysimple_table::{Location, without_credentials};
+use lazysimple_schema::{HIVE_TYPE_KEY, Storage, TableDefinition};
+use lazysimple_table::{Idl, Location, TableSpec, without_credentials};
 use lazysimple_thrift::ThriftSchema;
 
 use crate::failure::Failure;
 use crate::report::counted;
-use crate::table::{TableArgs, hide};
+use crate::table::{TableArgs, hide, schema_file};
 
 #[derive(Subcommand)]
 pub enum Schema {
     /// Print the Arrow schema and the delimiters in force
-    #[command(mut_args = hide(&["partition", "from", "protocol", "written_with", "mode", "allow"]))]
+    #[command(mut_args = hide(&["partition", "exclude", "from", "protocol", "written_with", "mode", "allow"]))]
     Show {
         /// The same as --schema
         #[arg(value_name = "FILE", conflicts_with_all = ["schema", "columns"])]
@@ -75,8 +75,10 @@ impl Schema {
         if !table.has_columns() {
             return Err(Failure::usage("give a FILE, or `--columns`"));
         }
-        let (thrift, nowhere) = (table.thrift()?, Location::parse("")?);
-        let table = table.describe(nowhere, table.definition()?)?.open_unlisted()?;
+        let spec = table.spec()?;
+        let thrift = spec.idl().map(|idl| idl.reference.parse::<ThriftSchema>()).transpose()?;
+        let nowhere = Some(Location::parse("")?);
+        let table = spec.builder(nowhere, lazysimple_thrift::describe)?.open_unlisted()?;
         let mut definition = table.definition().clone();
         definition.name.extend(thrift.map(|schema| schema.name().to_owned()));
         definition.location = definition.location.as_deref().map(without_credentials);
@@ -107,17 +109,16 @@ impl Schema {
 }
 
 fn diff(versions: &[String], table: Option<&str>, out: &mut impl Write) -> Result<(), Failure> {
-    let changes =
-        match versions.iter().filter(|version| ThriftSchema::is_reference(version)).count() {
-            0 => {
-                let history = versions.iter().map(|path| crate::table::load(path, table));
-                lazysimple_thrift::diff_definitions(&history.collect::<Result<Vec<_>, _>>()?)?
-            }
-            count if count == versions.len() => lazysimple_thrift::diff(
-                &versions.iter().map(|text| text.parse()).collect::<Result<Vec<_>, _>>()?,
-            ),
-            _ => return Err(Failure::usage("the versions must be all Thrift or all DDL")),
-        };
+    let changes = match versions.iter().filter(|version| Idl::file_of(version).is_some()).count() {
+        0 => {
+            let history = versions.iter().map(|path| load(path, table));
+            lazysimple_thrift::diff_definitions(&history.collect::<Result<Vec<_>, _>>()?)?
+        }
+        count if count == versions.len() => lazysimple_thrift::diff(
+            &versions.iter().map(|text| text.parse()).collect::<Result<Vec<_>, _>>()?,
+        ),
+        _ => return Err(Failure::usage("the versions must be all Thrift or all DDL")),
+    };
     let breaking = changes.iter().filter(|change| change.is_breaking).count() as u64;
     let mut lines = changes
         .iter()
@@ -128,6 +129,15 @@ fn diff(versions: &[String], table: Option<&str>, out: &mut impl Write) -> Resul
         .chain([format!("{}, {breaking} breaking", counted(changes.len() as u64, "change"))]);
     let printed = lines.try_for_each(|line| writeln!(out, "{}", Printable(line.as_bytes())));
     if breaking == 0 { Ok(printed?) } else { Err(Failure::Found) }
+}
+
+fn load(path: &str, table: Option<&str>) -> Result<TableDefinition, Failure> {
+    let mut spec = TableSpec::default();
+    spec.set_schema(schema_file(path)?);
+    if let Some(table) = table {
+        spec.set("table", table)?;
+    }
+    Ok(spec.definition()?)
 }
 
 fn print_field(field: &Field, depth: usize, out: &mut impl Write) -> io::Result<()> {

@@ -3,13 +3,14 @@
 use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::slice;
 
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::builder::PossibleValue;
 use clap::{Arg, Args};
 use lazysimple::{LossKind, Printable};
-use lazysimple_schema::TableDefinition;
-use lazysimple_table::{Location, Settings, TableBuilder, without_credentials};
-use lazysimple_thrift::{Protocol, ThriftSchema};
+use lazysimple_table::{
+    Error, Idl, Location, SchemaSource, TableBuilder, TableSpec, without_credentials,
+};
 
 use crate::failure::Failure;
 
@@ -33,6 +34,14 @@ pub struct TableArgs {
     /// Read only these partitions, as in 'day>=2024-05-01'; may be repeated
     #[arg(long, value_name = "FILTER")]
     pub partition: Vec<String>,
+
+    /// The partition keys, in place of the schema's; one that the schema lacks is a string
+    #[arg(long, value_name = "A,B")]
+    partition_by: Option<String>,
+
+    /// Leave out the files that match, as in '*.tmp' or 'day=2024-05-01/*'; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
 
     /// The format of SOURCE [default: from its first file]
     #[arg(long, value_name = "FORMAT", value_parser = FORMATS)]
@@ -87,9 +96,8 @@ pub struct TableArgs {
     written_with: Vec<String>,
 
     /// That of the Thrift records read or written
-    #[arg(long, default_value = "binary", help_heading = "Thrift",
-          value_parser = PossibleValuesParser::new(["binary", "compact"]).try_map(|name| name.parse::<Protocol>()))]
-    protocol: Protocol,
+    #[arg(long, default_value = "binary", help_heading = "Thrift", value_parser = ["binary", "compact"])]
+    protocol: String,
 
     /// What to do where data would be lost
     #[arg(long, default_value = "strict", help_heading = "Losses", value_parser = [
@@ -114,99 +122,74 @@ impl TableArgs {
         self.schema.is_some() || self.columns.is_some()
     }
 
-    pub fn thrift(&self) -> Result<Option<ThriftSchema>, Failure> {
-        let reference = self.schema.as_ref().filter(|schema| ThriftSchema::is_reference(schema));
-        Ok(reference.map(|reference| reference.parse()).transpose()?)
-    }
-
-    /// Of a Thrift schema, it is empty.
-    pub fn definition(&self) -> Result<TableDefinition, Failure> {
-        match (&self.schema, &self.columns) {
-            (Some(path), _) if !ThriftSchema::is_reference(path) => {
-                load(path, self.table.as_deref())
-            }
-            (_, Some(text)) if !text.contains(' ') && Path::new(text).is_file() => {
-                Err(Failure::usage("`--columns` takes the list itself, and `--schema` a file"))
-            }
-            (_, Some(text)) => {
-                let columns = lazysimple_schema::parse_columns(text);
-                let columns =
-                    columns.map_err(|error| Failure::schema(&error, text, "--columns"))?;
-                Ok(TableDefinition { columns, ..TableDefinition::default() })
-            }
-            _ => Ok(TableDefinition::default()),
+    pub fn spec(&self) -> Result<TableSpec, Failure> {
+        let mut spec = TableSpec::default();
+        if let Some(path) = &self.schema {
+            spec.set_schema(schema_file(path)?);
         }
-    }
-
-    pub fn settings(&self) -> Result<Settings, Failure> {
-        let flags = [
-            ("format", &self.from),
-            ("delimiter", &self.delimiter),
-            ("collection_delimiter", &self.collection_delimiter),
-            ("map_key_delimiter", &self.map_key_delimiter),
-            ("null", &self.null),
-            ("escape", &self.escape),
-            ("skip_header", &self.skip_header.map(|count| count.to_string())),
-            ("encoding", &self.encoding),
+        if let Some(list) = &self.columns {
+            if !list.contains(' ') && Path::new(list).is_file() {
+                return Err(Failure::usage(
+                    "`--columns` takes the list itself, and `--schema` a file",
+                ));
+            }
+            lazysimple_schema::parse_columns(list)
+                .map_err(|it| Error::schema("--columns", list, it))?;
+            spec.set_schema(SchemaSource::Text(list.clone()));
+        }
+        for (key, value) in &self.property {
+            spec.set_property(key, value)?;
+        }
+        let skip_header = self.skip_header.map(|count| count.to_string());
+        let options: [(&str, &[String]); 18] = [
+            ("table", self.table.as_slice()),
+            ("partition_by", self.partition_by.as_slice()),
+            ("partition", &self.partition),
+            ("exclude", &self.exclude),
+            ("format", self.from.as_slice()),
+            ("delimiter", self.delimiter.as_slice()),
+            ("collection_delimiter", self.collection_delimiter.as_slice()),
+            ("map_key_delimiter", self.map_key_delimiter.as_slice()),
+            ("escape", self.escape.as_slice()),
+            ("null", self.null.as_slice()),
+            ("encoding", self.encoding.as_slice()),
+            ("skip_header", skip_header.as_slice()),
+            ("mode", slice::from_ref(&self.mode)),
+            ("allow", &self.allow),
+            ("dialect", slice::from_ref(&self.dialect)),
+            ("timestamp_unit", slice::from_ref(&self.timestamp_unit)),
+            ("written_with", &self.written_with),
+            ("protocol", slice::from_ref(&self.protocol)),
         ];
-        let mut pairs = (flags.iter().filter_map(|(name, value)| Some((*name, value.as_ref()?))))
-            .chain([
-                ("dialect", &self.dialect),
-                ("timestamp_unit", &self.timestamp_unit),
-                ("mode", &self.mode),
-            ])
-            .chain(self.partition.iter().map(|filter| ("partition", filter)))
-            .chain(self.allow.iter().map(|kind| ("allow", kind)));
-        let mut settings = Settings::default();
-        self.property.iter().try_for_each(|(key, value)| settings.set_property(key, value))?;
-        pairs.try_for_each(|(name, value)| settings.set(name, value))?;
-        Ok(settings)
-    }
-
-    /// Makes a builder from a definition and its place, with the Thrift schema if there is one.
-    pub fn describe(
-        &self,
-        source: Location,
-        definition: TableDefinition,
-    ) -> Result<TableBuilder, Failure> {
-        let builder = self.settings()?.builder(source, definition)?;
-        let schema = self.thrift()?;
-        Ok(ThriftSchema::describe_if_any(
-            schema.as_ref(),
-            builder,
-            self.protocol,
-            &self.written_with,
-        )?)
+        for (name, values) in options {
+            values.iter().try_for_each(|value| spec.set(name, value))?;
+        }
+        Ok(spec)
     }
 
     /// The table at `source`, or else at its definition's location.
     pub fn builder(&self, source: Option<&str>) -> Result<TableBuilder, Failure> {
-        let definition = self.definition()?;
-        let source = match (source, definition.location.as_deref()) {
-            (Some("-"), _) => Location::from_file(duplicate(io::stdin())?, "standard input"),
-            (Some(source), _) | (None, Some(source)) => Location::parse(source)?,
-            (None, None) => {
-                return Err(Failure::usage("give SOURCE, or a schema that has a LOCATION"));
-            }
+        let spec = self.spec()?;
+        let source = match source {
+            Some("-") => Some(Location::from_file(duplicate(io::stdin())?, "standard input")),
+            Some(source) => Some(Location::parse(source)?),
+            None if spec.definition()?.location.is_some() => None,
+            None => return Err(Failure::usage("give SOURCE, or a schema that has a LOCATION")),
         };
-        self.describe(source, definition)
+        Ok(spec.builder(source, lazysimple_thrift::describe)?)
     }
 }
 
-pub fn read_text(path: &str) -> Result<String, Failure> {
-    lazysimple_table::read_text(Path::new(path)).map_err(|error| {
-        let is_list =
-            error.kind() == io::ErrorKind::NotFound && path.contains(' ') && !path.contains('.');
+/// A schema's file. One that cannot be read is a mistake in the command, and no failure of I/O.
+pub fn schema_file(path: &str) -> Result<SchemaSource, Failure> {
+    let file = Idl::file_of(path).unwrap_or(path);
+    if let Err(error) = Path::new(file).metadata() {
+        let is_list = path.contains(' ') && !path.contains('.');
         let cure = if is_list { "; `--columns` takes a list of columns" } else { "" };
-        let path = without_credentials(path);
-        Failure::usage(format_args!("{}: {error}{cure}", Printable(path.as_bytes())))
-    })
-}
-
-/// The definition in a file of DDL or Glue JSON.
-pub fn load(path: &str, table: Option<&str>) -> Result<TableDefinition, Failure> {
-    let text = read_text(path)?;
-    TableDefinition::parse(&text, table).map_err(|error| Failure::schema(&error, &text, path))
+        let file = without_credentials(file);
+        return Err(Failure::usage(format_args!("{}: {error}{cure}", Printable(file.as_bytes()))));
+    }
+    Ok(SchemaSource::File(path.to_owned()))
 }
 
 /// A standard stream as a file, so that one that was redirected is still read in parallel.
@@ -224,4 +207,18 @@ fn property(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(key, value)| (key.to_owned(), value.to_owned()))
         .ok_or("expected KEY=VALUE")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_option_of_a_table_has_a_flag() {
+        let command = TableArgs::augment_args(clap::Command::new("test"));
+        for name in TableSpec::NAMES {
+            let flag = if name == "format" { "from" } else { name };
+            assert!(command.get_arguments().any(|argument| argument.get_id() == flag), "{name}");
+        }
+    }
 }

@@ -4,10 +4,12 @@ use datafusion::common::runtime::SpawnedTask;
 use datafusion::datasource::listing::ListingTableUrl;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::runtime_env::RuntimeEnv;
+use lazysimple::FrontEnd;
 use lazysimple_table::Location;
 
+/// The error, with its cures as they are given in `OPTIONS`.
 pub(crate) fn external(error: impl Into<lazysimple_table::Error>) -> DataFusionError {
-    DataFusionError::External(Box::new(error.into()))
+    DataFusionError::External(Box::new(error.into().worded_for(FrontEnd::Sql)))
 }
 
 /// Does `work` off the async threads. The task that waits is idle meanwhile, so no more threads

@@ -1,4 +1,4 @@
-//! Reads a table's splits, a share for each of DataFusion's partitions.
+//! Reads a table's splits, some for each of DataFusion's partitions.
 
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -30,7 +30,8 @@ const FEW_ROWS: usize = 1 << 16;
 #[derive(Clone)]
 pub(crate) struct Scan {
     table: Table,
-    shares: Arc<[Vec<Split>]>,
+    /// The splits of each of DataFusion's partitions.
+    workers: Arc<[Vec<Split>]>,
     columns: Vec<usize>,
     schema: SchemaRef,
     /// For each partition. DataFusion still applies its own.
@@ -76,16 +77,17 @@ impl Scan {
         let is_spread =
             config.optimizer.repartition_file_scans && limit.is_none_or(|rows| rows > FEW_ROWS);
         let count = if is_spread { config.execution.target_partitions } else { 1 };
-        let mut shares = table.shares(count, config.optimizer.repartition_file_min_size as u64);
-        shares.resize(shares.len().max(1), Vec::new());
+        let mut workers =
+            table.splits_by_worker(count, config.optimizer.repartition_file_min_size as u64);
+        workers.resize(workers.len().max(1), Vec::new());
         let metrics = ExecutionPlanMetricsSet::new();
         record(table.listing_losses().clone(), &metrics, 0, &losses);
         let schema = Arc::new(all.project(&columns)?);
-        Ok(Self { table, shares: shares.into(), columns, schema, limit, losses, metrics })
+        Ok(Self { table, workers: workers.into(), columns, schema, limit, losses, metrics })
     }
 
-    fn bytes(&self, shares: &[Vec<Split>]) -> u64 {
-        shares.iter().flatten().fold(0, |sum, split| sum.saturating_add(self.table.size_of(split)))
+    fn bytes(&self, workers: &[Vec<Split>]) -> u64 {
+        workers.iter().flatten().fold(0, |sum, split| sum.saturating_add(self.table.size_of(split)))
     }
 }
 
@@ -105,7 +107,7 @@ impl DataSource for Scan {
             blocking(move || {
                 let _timer = baseline.elapsed_compute().timer();
                 let start = || {
-                    let splits = scan.shares[partition].clone();
+                    let splits = scan.workers[partition].clone();
                     scan.table.read_splits(splits, Some(&scan.columns), scan.limit, Some(1))
                 };
                 let mut batches = batches.map_or_else(start, Ok)?;
@@ -124,18 +126,18 @@ impl DataSource for Scan {
     }
 
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        let parts = self.shares.iter().flatten().flat_map(|split| &split.parts);
-        let files = parts.filter(|part| part.range.as_ref().is_none_or(|range| range.start == 0));
+        let ranges = self.workers.iter().flatten().flat_map(|split| &split.files);
+        let files = ranges.filter(|file| file.range.as_ref().is_none_or(|range| range.start == 0));
         let names: Vec<_> =
             self.schema.fields().iter().map(|field| field.name().as_str()).collect();
         write!(f, "lazysimple={}, files={}", self.table.root(), files.count())?;
-        write!(f, ", bytes={}, partitions={}", self.bytes(&self.shares), self.shares.len())?;
+        write!(f, ", bytes={}, partitions={}", self.bytes(&self.workers), self.workers.len())?;
         write!(f, ", projection=[{}]", names.join(", "))?;
         self.limit.iter().try_for_each(|limit| write!(f, ", limit={limit}"))
     }
 
     fn output_partitioning(&self) -> Partitioning {
-        Partitioning::UnknownPartitioning(self.shares.len())
+        Partitioning::UnknownPartitioning(self.workers.len())
     }
 
     fn eq_properties(&self) -> EquivalenceProperties {
@@ -149,7 +151,8 @@ impl DataSource for Scan {
 
     /// The size lets joins put the smaller table on their build side.
     fn partition_statistics(&self, partition: Option<usize>) -> Result<Arc<Statistics>> {
-        let bytes = self.bytes(partition.map_or(&self.shares, |index| &self.shares[index..=index]));
+        let bytes =
+            self.bytes(partition.map_or(&self.workers, |index| &self.workers[index..=index]));
         let share = self.columns.len() as f64 / self.table.schema().fields().len() as f64;
         let size = Precision::Inexact((bytes as f64 * share) as usize);
         Ok(Arc::new(Statistics::new_unknown(&self.schema).with_total_byte_size(size)))

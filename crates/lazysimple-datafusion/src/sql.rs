@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider, TableProviderFactory};
-use datafusion::common::{GetExt, Statistics, plan_datafusion_err, plan_err};
+use datafusion::common::{GetExt, Statistics, plan_err};
 use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
 use datafusion::datasource::file_format::{FileFormat, FileFormatFactory};
 use datafusion::datasource::physical_plan::{FileScanConfig, FileSinkConfig, FileSource};
@@ -17,8 +17,7 @@ use datafusion::object_store::{ObjectMeta, ObjectStore};
 use datafusion::physical_expr::LexRequirement;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionContext;
-use lazysimple_schema::TableDefinition;
-use lazysimple_table::{Compression, IfExists, Settings, TableWriter};
+use lazysimple_table::{Compression, IfExists, SchemaSource, TableSpec, TableWriter};
 
 use crate::bridge::{blocking, external, locate};
 use crate::sink::Sink;
@@ -28,11 +27,10 @@ const NAME: &str = "lazysimple";
 
 /// Lets the session's SQL say `STORED AS LAZYSIMPLE`.
 ///
-/// `OPTIONS` takes the names of [`Settings`], and these:
+/// `OPTIONS` takes the names of [`TableSpec`], and these:
 ///
 /// | Name | Value |
 /// |---|---|
-/// | `schema` | Hive DDL, Glue JSON or a column list, in place of the statement's columns |
 /// | `codec` | of the files written: `gzip`, `zstd`, `snappy`, `lz4`, `deflate` or `bzip2` |
 /// | `overwrite` | `true` lets `COPY` replace earlier output |
 pub fn register(context: &SessionContext) -> Result<()> {
@@ -48,8 +46,7 @@ pub struct LazySimpleFactory;
 
 #[derive(Debug, Default)]
 struct SqlOptions {
-    settings: Settings,
-    definition: TableDefinition,
+    spec: TableSpec,
     compression: Option<Compression>,
     if_exists: IfExists,
 }
@@ -57,25 +54,16 @@ struct SqlOptions {
 impl SqlOptions {
     fn parse(options: &HashMap<String, String>) -> Result<Self> {
         let mut parsed = Self::default();
-        // The names that lack a dot, and so have this prefix, win over Hive's properties.
-        let mut options: Vec<_> = options
-            .iter()
-            .map(|(name, value)| (name.strip_prefix("format."), name, value))
-            .collect();
-        options.sort();
-        for (short, name, value) in options {
-            match (short.unwrap_or(name), &*value.to_ascii_lowercase()) {
-                ("schema", _) => {
-                    parsed.definition = TableDefinition::parse_or_columns(value, None)
-                        .map_err(|error| plan_datafusion_err!("in the option schema: {error}"))?;
-                }
+        for (name, value) in options {
+            // DataFusion gives this prefix to names that have no dot.
+            match (name.strip_prefix("format.").unwrap_or(name), &*value.to_ascii_lowercase()) {
                 ("codec" | "compression", codec) => {
                     parsed.compression = Some(codec.parse().map_err(external)?)
                 }
                 ("overwrite", "true") => parsed.if_exists = IfExists::Replace,
                 ("overwrite", "false") => {}
                 ("overwrite", _) => return plan_err!("overwrite must be true or false"),
-                (name, _) => parsed.settings.set(name, value).map_err(external)?,
+                (name, _) => parsed.spec.set(name, value).map_err(external)?,
             }
         }
         Ok(parsed)
@@ -98,24 +86,23 @@ impl TableProviderFactory for LazySimpleFactory {
         command: &CreateExternalTable,
     ) -> Result<Arc<dyn TableProvider>> {
         refuse(&command.options, "CREATE EXTERNAL TABLE", &["overwrite"])?;
-        let SqlOptions { settings, definition, compression, .. } =
-            SqlOptions::parse(&command.options)?;
+        let SqlOptions { mut spec, compression, .. } = SqlOptions::parse(&command.options)?;
         let ([location], declared) = (&command.locations[..], command.schema.fields()) else {
             return plan_err!("a Hive table has one location; a glob can match several");
         };
-        if !declared.is_empty() && !definition.columns.is_empty() {
-            return plan_err!(
-                "give the columns in the statement or in the option schema, not in both"
-            );
-        }
-        let (declared, keys) = (declared.clone(), command.table_partition_cols.clone());
-        let describe = move |source| match settings.builder(source, definition)? {
-            builder if !declared.is_empty() => {
-                builder.with_schema(Schema::new(declared).into()).with_partition_columns(&keys)
+        if !declared.is_empty() {
+            if spec.schema().is_some() {
+                return plan_err!(
+                    "give the columns in the statement or in the option schema, not in both"
+                );
             }
-            builder if !keys.is_empty() => builder.with_partition_columns(&keys),
-            builder => Ok(builder),
-        };
+            spec.set_schema(SchemaSource::Arrow(Schema::new(declared.clone()).into()));
+        }
+        let has_key_option = command.options.contains_key("format.partition_by");
+        if !command.table_partition_cols.is_empty() || (!declared.is_empty() && !has_key_option) {
+            spec.set_partition_keys(command.table_partition_cols.clone());
+        }
+        let describe = move |source| spec.builder(Some(source), lazysimple_thrift::describe);
         let table = LazySimpleTable::open(session, location, describe).await?;
         Ok(Arc::new(compression.into_iter().fold(table, LazySimpleTable::with_compression)))
     }
@@ -133,15 +120,18 @@ impl FileFormatFactory for LazySimpleFactory {
         _: &dyn Session,
         options: &HashMap<String, String>,
     ) -> Result<Arc<dyn FileFormat>> {
-        refuse(options, "COPY", &["format", "partition"])?;
-        let SqlOptions { settings, mut definition, compression, if_exists } =
-            SqlOptions::parse(options)?;
-        if !definition.columns.is_empty() {
+        refuse(
+            options,
+            "COPY",
+            &["format", "partition", "partition_by", "exclude", "written_with"],
+        )?;
+        let SqlOptions { spec, compression, if_exists } = SqlOptions::parse(options)?;
+        if spec.schema().is_some() {
             return plan_err!(
                 "COPY writes the columns of its query; INSERT INTO writes those of a schema"
             );
         }
-        let options = settings.apply(&mut definition).map_err(external)?;
+        let options = spec.apply(&mut Default::default()).map_err(external)?;
         let writer = TableWriter::default().with_options(options).with_if_exists(if_exists);
         Ok(Arc::new(CopyFormat(
             compression.into_iter().fold(writer, TableWriter::with_compression),

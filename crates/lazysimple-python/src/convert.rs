@@ -1,9 +1,9 @@
-//! A conversion, run whole or task by task. Tasks and summaries cross to Python as JSON.
+//! A conversion, run whole or split by split. Splits, receipts and summaries cross to Python as JSON.
 
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use lazysimple_table::{DirectoryJob, Location};
+use lazysimple_table::{Location, Plan, Rerun, RerunFlags};
 use pyo3::prelude::*;
 use serde_json::json;
 
@@ -19,6 +19,8 @@ pub struct Target {
     compression: Option<String>,
     file_size: Option<u64>,
     rejects: Option<String>,
+    sync: bool,
+    delete: bool,
     overwrite: bool,
     threads: Option<usize>,
 }
@@ -29,7 +31,7 @@ pub struct Conversion {
     typed: String,
     dest: Location,
     stop: Arc<AtomicBool>,
-    started: Mutex<Option<DirectoryJob>>,
+    plan: Mutex<Option<Plan>>,
 }
 
 impl Conversion {
@@ -38,8 +40,13 @@ impl Conversion {
         let configure = || -> lazysimple_table::Result<_> {
             let format =
                 target.to.map_or_else(|| table.format().opposite(&typed), |name| name.parse())?;
+            let flags = RerunFlags {
+                sync: target.sync,
+                delete: target.delete,
+                overwrite: target.overwrite,
+            };
             let mut conversion = lazysimple_table::Conversion::new(table.clone(), format)
-                .with_overwrite(target.overwrite);
+                .with_rerun(Rerun::try_from(flags)?);
             if let Some(name) = target.compression {
                 conversion = conversion.with_compression(name.parse()?);
             }
@@ -49,10 +56,10 @@ impl Conversion {
             if let Some(file) = target.rejects {
                 conversion = conversion.with_rejects(Location::parse(&file)?);
             }
-            Ok(target
-                .threads
-                .into_iter()
-                .fold(conversion, lazysimple_table::Conversion::with_threads))
+            if let Some(threads) = target.threads {
+                conversion = conversion.with_threads(threads);
+            }
+            Ok(conversion)
         };
         let conversion = configure().map_err(exception)?;
         Ok(Self {
@@ -60,17 +67,17 @@ impl Conversion {
             typed,
             dest: dest.into_dest()?,
             stop: stop.clone(),
-            started: Mutex::default(),
+            plan: Mutex::default(),
         })
+    }
+
+    fn plan_slot(&self) -> MutexGuard<'_, Option<Plan>> {
+        self.plan.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 #[pymethods]
 impl Conversion {
-    fn dest(&self) -> String {
-        self.dest.canonical()
-    }
-
     fn run(&self, py: Python) -> PyResult<String> {
         let Self { conversion, typed, dest, .. } = self;
         let run = || match conversion.is_directory(typed, dest)? {
@@ -80,25 +87,31 @@ impl Conversion {
         Ok(json!(interruptible(py, &self.stop, run)?).to_string())
     }
 
-    /// Gives the tasks that are left.
-    fn start(&self, py: Python) -> PyResult<Vec<String>> {
-        let job = interruptible(py, &self.stop, || self.conversion.start(&self.dest))?;
-        let tasks = job.tasks().iter().map(|task| json!(task).to_string()).collect();
-        *self.started.lock().unwrap_or_else(PoisonError::into_inner) = Some(job);
-        Ok(tasks)
+    /// Locks the destination. Gives the table's directory, and the splits that are left to write.
+    fn plan(&self, py: Python) -> PyResult<(String, Vec<String>)> {
+        let plan = interruptible(py, &self.stop, || self.conversion.plan(&self.dest))?;
+        let splits = plan.splits().iter().map(|split| json!(split).to_string()).collect();
+        let root = plan.root().canonical();
+        *self.plan_slot() = Some(plan);
+        Ok((root, splits))
     }
 
-    fn run_task(&self, py: Python, task: &str) -> PyResult<String> {
-        let task = serde_json::from_str(task).map_err(usage)?;
-        Ok(json!(interruptible(py, &self.stop, || self.conversion.run_task(task, &self.dest))?)
-            .to_string())
+    fn write_split(&self, py: Python, split: &str) -> PyResult<String> {
+        let split = serde_json::from_str(split).map_err(usage)?;
+        let write = || self.conversion.write_split(split, &self.dest);
+        Ok(json!(interruptible(py, &self.stop, write)?).to_string())
     }
 
-    fn finish(&self, py: Python, results: Vec<String>) -> PyResult<String> {
-        let results = results.iter().map(|result| serde_json::from_str(result));
-        let results = results.collect::<Result<_, _>>().map_err(usage)?;
-        let job = self.started.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let job = job.ok_or_else(|| usage("the conversion has not been started"))?;
-        Ok(json!(interruptible(py, &self.stop, || job.finish(results))?).to_string())
+    fn finish(&self, py: Python, receipts: Vec<String>) -> PyResult<String> {
+        let receipts = receipts.iter().map(|receipt| serde_json::from_str(receipt));
+        let receipts = receipts.collect::<Result<_, _>>().map_err(usage)?;
+        let plan = self.plan_slot().take().ok_or_else(|| usage("the conversion has no plan"))?;
+        Ok(json!(interruptible(py, &self.stop, || plan.finish(receipts))?).to_string())
+    }
+
+    /// Gives the destination's lock up, if the plan was not finished.
+    fn close(&self, py: Python) {
+        let plan = self.plan_slot().take();
+        py.detach(|| drop(plan));
     }
 }

@@ -3,7 +3,7 @@
 use std::error::Error as _;
 use std::io;
 
-use lazysimple::ErrorKind;
+use lazysimple::{ErrorKind, FrontEnd};
 use lazysimple_table::Error;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -15,7 +15,7 @@ pub fn usage(message: impl ToString) -> PyErr {
 }
 
 pub fn exception(error: impl Into<Error>) -> PyErr {
-    let error = error.into();
+    let error = error.into().worded_for(FrontEnd::Python);
     Python::attach(|py| build(py, &error).unwrap_or_else(|failure| failure))
 }
 
@@ -42,7 +42,7 @@ fn build(py: Python, error: &Error) -> PyResult<PyErr> {
     }
     let (mut class, place) = ("DataError", PyDict::new(py));
     match error {
-        Error::Usage(_) => class = "UsageError",
+        Error::Usage(_) | Error::Schema(_) => class = "UsageError",
         Error::Text(text) => {
             place.set_item("file", text.file())?;
             place.set_item("line", text.line())?;

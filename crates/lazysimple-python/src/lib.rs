@@ -8,6 +8,7 @@ mod files;
 mod jobs;
 mod table;
 
+use lazysimple_table::{SchemaSource, TableSpec};
 use pyo3::prelude::*;
 
 #[global_allocator]
@@ -23,10 +24,18 @@ fn read_text(path: std::path::PathBuf) -> std::io::Result<String> {
     lazysimple_table::read_text(&path)
 }
 
+/// Whether a `schema` that is a string is the path of a file.
+#[pyfunction]
+fn is_schema_file(text: &str) -> bool {
+    matches!(SchemaSource::parse(text), SchemaSource::File(_))
+}
+
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     jobs::note_first_process();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("OPTION_NAMES", TableSpec::NAMES.to_vec())?;
+    module.add_function(wrap_pyfunction!(is_schema_file, module)?)?;
     module.add_class::<table::Table>()?;
     module.add_function(wrap_pyfunction!(read_text, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)

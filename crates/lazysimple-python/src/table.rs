@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use arrow_array::{BooleanArray, RecordBatch, RecordBatchIterator};
 use arrow_schema::ArrowError;
 use lazysimple_schema::Storage;
-use lazysimple_table::{Format, IfExists, TableWriter};
+use lazysimple_table::IfExists;
 use pyo3::prelude::*;
 use pyo3_arrow::{PyRecordBatch, PyRecordBatchReader, PySchema};
 
@@ -63,12 +63,7 @@ impl Table {
     }
 
     fn format(&self) -> &'static str {
-        match self.table.format() {
-            Format::Text => "text",
-            Format::Parquet => "parquet",
-            Format::Arrow => "arrow",
-            _ => "thrift",
-        }
+        self.table.format().name()
     }
 
     fn properties(&self) -> std::collections::BTreeMap<String, String> {
@@ -90,9 +85,10 @@ impl Table {
         }
     }
 
-    fn shares(&self, count: usize, least_bytes: u64) -> Vec<String> {
+    /// The splits of each of at most `count` workers.
+    fn splits_by_worker(&self, count: usize, least_bytes: u64) -> Vec<String> {
         self.table
-            .shares(count, least_bytes)
+            .splits_by_worker(count, least_bytes)
             .iter()
             .map(|splits| serde_json::json!(splits).to_string())
             .collect()
@@ -103,15 +99,19 @@ impl Table {
         py: Python,
         columns: Option<Vec<String>>,
         limit: Option<usize>,
-        share: Option<&str>,
+        splits: Option<&str>,
         threads: Option<usize>,
     ) -> PyResult<(PyRecordBatchReader, Outcome)> {
         let columns =
             columns.map(|names| self.table.positions(names)).transpose().map_err(exception)?;
-        let splits = share.map(serde_json::from_str).transpose().map_err(usage)?;
+        let splits = splits.map(serde_json::from_str).transpose().map_err(usage)?;
         let splits = splits.unwrap_or_else(|| self.table.splits(u64::MAX));
         let start = || self.table.read_splits(splits, columns.as_deref(), limit, threads);
         py.detach(|| with_threads(start)).map(batches::export).map_err(exception)
+    }
+
+    fn notices(&self) -> Vec<String> {
+        self.table.notices().to_vec()
     }
 
     fn listing_losses(&self) -> batches::Counts {
@@ -141,10 +141,7 @@ impl Table {
             "replace" => IfExists::Replace,
             _ => return Err(usage("if_exists must be fail, append or replace")),
         };
-        let mut writer = TableWriter::default()
-            .with_options(self.table.options().clone())
-            .with_partition_keys(self.keys())
-            .with_if_exists(if_exists);
+        let mut writer = self.table.writer().with_if_exists(if_exists);
         if let Some(name) = compression {
             writer = writer.with_compression(name.parse().map_err(exception)?);
         }

@@ -16,43 +16,32 @@
 //! assert!(dest.join("day=2024-05-01/part-00000.parquet").exists());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! Five words name the units of work. A **table** has **partitions**, and those have **files**. A
+//! **split** is one task's share of a partition, and a **chunk** what one thread decodes at once.
 
-mod builder;
-mod check;
-mod columnar;
-mod compression;
-mod convert;
-mod credentials;
+// Each module imports only those before it in this list.
 mod error;
-mod fit;
-mod leaves;
-mod listing;
-mod marks;
-mod parquet;
+
+mod format;
+
 mod partition;
-mod plugins;
-mod projection;
-mod read;
-mod settings;
-mod sniff;
-mod split;
-mod store;
-mod summary;
-mod table;
+
+mod manifest;
+
+mod open;
+
+mod scan;
+
 mod write;
 
-pub use builder::TableBuilder;
-pub use check::{Hint, HintKind, Report};
-pub use compression::Compression;
-pub use convert::{Conversion, DirectoryJob, Task};
-pub use credentials::without_credentials;
-pub use error::{Error, Result};
-pub use partition::PartitionFilter;
-pub use plugins::{Adapter, RecordFormat};
-pub use read::TableBatches;
-pub use settings::{Settings, read_text};
-pub use split::{Part, Split};
-pub use store::Location;
-pub use summary::Summary;
-pub use table::{Format, Table};
-pub use write::{IfExists, TableWriter};
+mod job;
+
+pub use error::{Error, Problem, Result, SchemaProblem};
+pub use format::{Adapter, Compression, Format, RecordFormat, TableFile};
+pub use job::{Conversion, Plan, PlannedSplit, Receipt, Rerun, RerunFlags};
+pub use lazysimple_store::{Error as StoreError, Location, without_credentials};
+pub use open::{DescribeIdl, Idl, SchemaSource, Table, TableBuilder, TableSpec, read_text};
+pub use partition::{DeclaredPartition, Partition, PartitionFilter, PartitionLocation};
+pub use scan::{Hint, HintKind, Report, Split, TableBatches};
+pub use write::{IfExists, Summary, TableWriter};

@@ -65,7 +65,8 @@ impl Evolution {
 
 impl Adapter for Evolution {
     fn identity(&self) -> String {
-        format!("{:?}", self.versions)
+        let [old, new] = &self.versions;
+        format!("{} as {}", old.0.identity(), new.0.identity())
     }
 
     fn stored(&self) -> SchemaRef {
@@ -89,7 +90,7 @@ impl Adapter for Evolution {
             else {
                 return error.into();
             };
-            lazysimple_table::Error::Layout(format!("column {}: {cause}", to.name()))
+            lazysimple_table::Error::layout(format!("column {}: {cause}", to.name()))
         })
     }
 }

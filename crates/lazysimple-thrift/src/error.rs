@@ -22,3 +22,12 @@ pub enum Error {
     #[error("{}", Printable(.0.as_bytes()))]
     Usage(String),
 }
+
+impl From<Error> for lazysimple_table::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Idl { file, text, error } => Self::schema(&file, &text, error),
+            Error::Usage(message) => Self::usage(message),
+        }
+    }
+}

@@ -31,4 +31,4 @@ pub use diff::{Change, diff};
 pub use error::{Error, Result};
 pub use positional::diff_definitions;
 pub use records::{Protocol, Records};
-pub use schema::{ThriftSchema, WrittenWith};
+pub use schema::{ThriftSchema, WrittenWith, describe};

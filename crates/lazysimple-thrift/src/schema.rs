@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use arrow_schema::{Fields, Schema, SchemaRef};
-use lazysimple_table::{PartitionFilter, TableBuilder};
+use lazysimple_table::{Idl, PartitionFilter, TableBuilder};
 
 use crate::adapt::Evolution;
 use crate::error::{Error, Result};
@@ -19,15 +19,19 @@ pub struct ThriftSchema(pub(crate) Arc<Struct>);
 /// Partitions, or with no filters a whole table, and the schema that their text was written with.
 pub type WrittenWith = (Vec<PartitionFilter>, ThriftSchema);
 
+/// Gives a table the schema that its options name, for [`TableSpec::builder`].
+///
+/// [`TableSpec::builder`]: lazysimple_table::TableSpec::builder
+pub fn describe(idl: Idl, table: TableBuilder) -> lazysimple_table::Result<TableBuilder> {
+    let schema: ThriftSchema = idl.reference.parse()?;
+    let history = idl.written_with.iter().map(|text| ThriftSchema::written_with(text));
+    Ok(schema.describe(table, idl.protocol.parse()?, history.collect::<Result<_>>()?)?)
+}
+
 impl ThriftSchema {
     /// The struct `name` of this IDL. Includes are found from the current directory.
     pub fn parse(idl: &str, name: &str) -> Result<Self> {
         crate::idl::resolve(Path::new("the IDL"), idl.to_owned(), name).map(Self)
-    }
-
-    /// Whether the text has the form that [`Self::from_str`] takes, or is the path of an IDL file.
-    pub fn is_reference(text: &str) -> bool {
-        !text.contains('\n') && (text.contains(".thrift#") || text.ends_with(".thrift"))
     }
 
     /// `FILE.thrift#Struct`, and for some partitions only `@day<2024-05-01` once or more after it.
@@ -61,25 +65,6 @@ impl ThriftSchema {
             table = table.with_adapter(partitions, Arc::new(Evolution::new(&written, self)?));
         }
         Ok(table.with_schema(self.to_arrow()).with_records(Arc::new(Records::new(self, protocol))))
-    }
-
-    /// As [`Self::describe`], with the history as [`Self::written_with`] takes it. A table with no
-    /// Thrift `schema` stays as it is, and can have no history.
-    pub fn describe_if_any(
-        schema: Option<&Self>,
-        table: TableBuilder,
-        protocol: Protocol,
-        history: &[String],
-    ) -> Result<TableBuilder> {
-        let history = history.iter().map(|text| Self::written_with(text));
-        match (schema, history.collect::<Result<Vec<_>>>()?) {
-            (Some(schema), history) => schema.describe(table, protocol, history),
-            (None, history) if history.is_empty() => Ok(table),
-            (None, _) => Err(Error::Usage(
-                "earlier schemas need today's IDL as the schema, as in FILE.thrift#Struct"
-                    .to_owned(),
-            )),
-        }
     }
 
     /// The struct whose fields are the columns.

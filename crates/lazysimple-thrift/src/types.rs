@@ -101,6 +101,21 @@ impl Type {
         )
     }
 
+    /// As [`Struct::identity`].
+    fn identity(&self) -> String {
+        match self {
+            Self::Enum(own) => {
+                let values = own.values.iter().map(|(name, number)| format!("{name}={number};"));
+                format!("enum{{{}}}", values.collect::<String>())
+            }
+            Self::List(item) => format!("list<{}>", item.identity()),
+            Self::Set(item) => format!("set<{}>", item.identity()),
+            Self::Map(key, value) => format!("map<{},{}>", key.identity(), value.identity()),
+            Self::Struct(own) => own.identity(),
+            base => base.to_string(),
+        }
+    }
+
     pub fn to_arrow(&self, name: &str, is_nullable: bool) -> arrow_schema::Field {
         let data_type = match self {
             Self::Bool => DataType::Boolean,
@@ -136,6 +151,20 @@ impl Type {
     }
 }
 
+impl Struct {
+    /// All that bears on its values, in a spelling that manifests keep.
+    pub fn identity(&self) -> String {
+        let field = |field: &Field| {
+            let Field { id, name, kind, is_required, default } = field;
+            let rule = if *is_required { "required" } else { "optional" };
+            let default = default.as_ref().map(|bytes| format!("={}", bytes.escape_ascii()));
+            format!("{id}:{rule} {} {name}{};", kind.identity(), default.unwrap_or_default())
+        };
+        let fields: String = self.fields.iter().map(field).collect();
+        format!("{}{{{fields}}}", if self.is_union { "union" } else { "struct" })
+    }
+}
+
 impl Field {
     pub fn to_arrow(&self) -> arrow_schema::Field {
         let mut field = self.kind.to_arrow(&self.name, !self.is_required);
@@ -154,7 +183,15 @@ impl fmt::Display for Type {
             Self::Struct(own) => {
                 write!(f, "{} {}", if own.is_union { "union" } else { "struct" }, own.name)
             }
-            base => f.write_str(&format!("{base:?}").to_lowercase()),
+            Self::Bool => f.write_str("bool"),
+            Self::I8 => f.write_str("i8"),
+            Self::I16 => f.write_str("i16"),
+            Self::I32 => f.write_str("i32"),
+            Self::I64 => f.write_str("i64"),
+            Self::Double => f.write_str("double"),
+            Self::String => f.write_str("string"),
+            Self::Binary => f.write_str("binary"),
+            Self::Uuid => f.write_str("uuid"),
         }
     }
 }

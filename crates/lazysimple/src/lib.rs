@@ -19,6 +19,7 @@
 
 mod batches;
 mod codec;
+mod cure;
 mod decode;
 mod diagnose;
 mod dictionary;
@@ -44,6 +45,7 @@ mod writer;
 
 pub use batches::Batches;
 pub use codec::Codec;
+pub use cure::{Cure, Cures, FrontEnd};
 pub use error::{Error, ErrorKind, Printable, Result};
 pub use lazysimple_schema::SchemaError;
 pub use loss::{LossCount, LossKind, Losses, Mode};

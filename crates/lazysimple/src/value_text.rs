@@ -7,13 +7,15 @@ use arrow_schema::{Field, Schema};
 
 use crate::decode::Decoder;
 use crate::encode::Encoder;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::input::{Splitter, Terminator};
 use crate::loss::{Losses, Mode};
 use crate::options::Options;
 
 /// A byte that no text has, to end the value with.
 const END: u8 = 0xff;
+/// Another, to print for NULL.
+const NULL: u8 = 0xfe;
 
 impl Options {
     /// These options for a row that is one value and has no special characters.
@@ -31,34 +33,49 @@ impl Options {
 
     /// An array of the one value that `text` says, under these options' policy.
     pub fn parse_value(&self, text: &str, field: &Field, losses: &mut Losses) -> Result<ArrayRef> {
-        // After a header line, the value is not taken for a header or a file's signature.
-        let (options, record) =
-            (self.for_one_value().with_header_lines(1), [&[END], text.as_bytes(), &[END]].concat());
-        let mut decoder =
-            Decoder::new(Arc::new(Schema::new(vec![field.clone()])), options.clone(), None)?;
-        for chunk in Splitter::new(&record[..], &options) {
-            decoder
-                .decode(&mut chunk?.without_first_row())
-                .map_err(|error| error.without_place())?;
+        self.parse_values(&[text], field, losses)
+    }
+
+    /// An array of the values that `texts` say, if none of them is wrong or loses anything. This is
+    /// much quicker than [`Self::parse_value`] for each, which says what is wrong.
+    pub fn parse_plain_values(&self, texts: &[&str], field: &Field) -> Option<ArrayRef> {
+        let mut losses = Losses::default();
+        let values = self.parse_values(texts, field, &mut losses).ok()?;
+        (losses.is_empty() && values.len() == texts.len()).then_some(values)
+    }
+
+    fn parse_values(&self, texts: &[&str], field: &Field, losses: &mut Losses) -> Result<ArrayRef> {
+        // After a header line, the first value is not taken for a header or a file's signature.
+        let options = self.for_one_value().with_header_lines(1);
+        let mut records = vec![END];
+        for text in texts {
+            records.extend_from_slice(text.as_bytes());
+            records.push(END);
+        }
+        let schema = Arc::new(Schema::new(vec![field.clone()]));
+        let mut decoder = Decoder::new(schema, options.clone(), None)?
+            .with_batch_size(texts.len())
+            .with_batch_bytes(records.len());
+        for chunk in Splitter::new(&records[..], &options) {
+            decoder.decode(&mut chunk?.without_first_row()).map_err(Error::without_place)?;
         }
         Ok(decoder.flush(losses)?.column(0).clone())
     }
 
-    /// The text of an array's first value, which is not NULL.
-    pub fn print_value(&self, value: &ArrayRef) -> Result<String> {
-        if value.is_empty() {
-            return Err(Error::new(ErrorKind::Options, "the array has no value to print"));
-        }
+    /// The text of each value, or `None` for NULL.
+    pub fn print_values(&self, values: &ArrayRef) -> Result<Vec<Option<String>>> {
         let batch =
-            RecordBatch::try_from_iter([("", value.slice(0, 1))]).expect("one column is a batch");
+            RecordBatch::try_from_iter([("", values.clone())]).expect("a column is a batch");
+        let options = self.for_one_value().with_mode(Mode::Hive).with_null([NULL]);
         let mut text = Vec::new();
-        Encoder::new(batch.schema(), self.for_one_value().with_mode(Mode::Hive))?.encode(
+        Encoder::new(batch.schema(), options)?.encode(
             &batch,
             1,
             &mut text,
             &mut Losses::default(),
         )?;
-        text.pop();
-        Ok(String::from_utf8_lossy(&text).into_owned())
+        let value =
+            |text: &[u8]| (text != [NULL]).then(|| String::from_utf8_lossy(text).into_owned());
+        Ok(text.split(|&byte| byte == END).take(values.len()).map(value).collect())
     }
 }

@@ -9,8 +9,9 @@ use datafusion::common::TableReference;
 use datafusion::error::DataFusionError;
 use datafusion::prelude::{SQLOptions, SessionConfig, SessionContext};
 use futures_util::StreamExt;
+use lazysimple::FrontEnd;
 use lazysimple_datafusion::LazySimpleTable;
-use lazysimple_schema::TableDefinition;
+use lazysimple_table::TableSpec;
 use lazysimple_thrift::ThriftSchema;
 
 use super::Query;
@@ -68,7 +69,8 @@ impl Query {
             if state.table_functions().contains_key(reference.table()) {
                 continue;
             }
-            let definition = self.definition(&reference)?;
+            let spec = self.spec(&reference)?;
+            let definition = spec.definition()?;
             if self.source.is_some()
                 && *is_source_taken.get_or_insert(definition.name.clone()) != definition.name
             {
@@ -78,11 +80,8 @@ impl Query {
             let location = location.ok_or_else(|| {
                 Failure::usage(format_args!("{:?} has no LOCATION; give SOURCE", reference.table()))
             })?;
-            let builder =
-                self.table.describe(lazysimple_table::Location::parse("")?, definition)?;
-            let table =
-                LazySimpleTable::open(&state, &location, |source| Ok(builder.with_source(source)))
-                    .await?;
+            let describe = move |source| spec.builder(Some(source), lazysimple_thrift::describe);
+            let table = LazySimpleTable::open(&state, &location, describe).await?;
             if let Some(database) = reference.schema() {
                 let catalog = context.catalog(&state.config_options().catalog.default_catalog);
                 if let Some(catalog) = catalog.filter(|catalog| catalog.schema(database).is_none())
@@ -97,42 +96,40 @@ impl Query {
     }
 
     /// A table that the schema has but we cannot read matters only if it is used.
-    fn definition(&self, reference: &TableReference) -> Result<TableDefinition, Failure> {
-        let is_named = |name: &str| name.eq_ignore_ascii_case(reference.table());
-        match &self.table.schema {
-            Some(path) if !ThriftSchema::is_reference(path) => {
-                let name: Vec<_> =
-                    reference.schema().into_iter().chain([reference.table()]).collect();
-                crate::table::load(path, Some(&name.join(".")))
-            }
-            _ if is_named("t")
-                || self.table.thrift()?.is_some_and(|schema| is_named(schema.name())) =>
-            {
-                self.table.definition()
-            }
-            _ => Err(Failure::usage(format_args!(
-                "there is no table {:?}; with no DDL to name it, the table is `t`",
-                reference.table()
-            ))),
+    fn spec(&self, reference: &TableReference) -> Result<TableSpec, Failure> {
+        let mut spec = self.table.spec()?;
+        let thrift = spec.idl().map(|idl| idl.reference.parse::<ThriftSchema>()).transpose()?;
+        if self.table.schema.is_some() && thrift.is_none() {
+            let name: Vec<_> = reference.schema().into_iter().chain([reference.table()]).collect();
+            spec.set("table", &name.join("."))?;
+            return Ok(spec);
         }
+        let is_named = |name: &str| name.eq_ignore_ascii_case(reference.table());
+        if is_named("t") || thrift.is_some_and(|schema| is_named(schema.name())) {
+            return Ok(spec);
+        }
+        Err(Failure::usage(format_args!(
+            "there is no table {:?}; with no DDL to name it, the table is `t`",
+            reference.table()
+        )))
     }
 }
 
 impl From<DataFusionError> for Failure {
     fn from(error: DataFusionError) -> Self {
         let root = error.find_root();
-        let text = match root {
-            DataFusionError::External(ours) => ours.to_string(),
+        if let DataFusionError::External(inner) = root
+            && let Some(ours) = inner.downcast_ref::<lazysimple_table::Error>()
+        {
+            let text = ours.message_for(FrontEnd::Command);
+            let is_usage = matches!(ours, lazysimple_table::Error::Usage(_));
+            return if is_usage { Self::usage(text) } else { Self::data(text) };
+        }
+        let text = printable_lines(&match root {
             DataFusionError::SQL(syntax, _) => syntax.to_string(),
             other => other.strip_backtrace(),
-        };
-        let text = printable_lines(&text);
+        });
         match root {
-            DataFusionError::External(ours)
-                if matches!(ours.downcast_ref(), Some(lazysimple_table::Error::Usage(_))) =>
-            {
-                Self::usage(text)
-            }
             DataFusionError::SQL(..)
             | DataFusionError::Plan(_)
             | DataFusionError::SchemaError(..)

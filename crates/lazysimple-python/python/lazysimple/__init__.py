@@ -9,7 +9,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from ._errors import DataError, Error, LossWarning, UsageError
+from ._errors import DataError, Error, LossWarning, Notice, UsageError
 from ._native import __version__
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ __all__ = [
     "DataError",
     "Error",
     "LossWarning",
+    "Notice",
     "Options",
     "Summary",
     "UsageError",

@@ -36,9 +36,9 @@ class Scanner:
     """What engines use of `pyarrow.dataset.Scanner`. That class would read ahead without bound."""
 
     def __init__(
-        self, table: Table, columns: Columns, condition: ds.Expression | None, share: str | None = None
+        self, table: Table, columns: Columns, condition: ds.Expression | None, splits: str | None = None
     ) -> None:
-        self.table, self.columns, self.condition, self.share = table, columns, condition, share
+        self.table, self.columns, self.condition, self.splits = table, columns, condition, splits
         self.dataset_schema = pa.schema(table.schema())
         self.projected_schema = self.narrow(self.dataset_schema, []).projected_schema
 
@@ -67,7 +67,7 @@ class Scanner:
     def to_batches(self) -> Iterator[pa.RecordBatch]:
         is_plain = self.condition is None and not isinstance(self.columns, Mapping)
         needed = list(self.columns) if is_plain and self.columns is not None else self.needed()
-        for batch in stream(self.table, needed, share=self.share)[1]:
+        for batch in stream(self.table, needed, splits=self.splits)[1]:
             if is_plain:
                 yield batch
             else:
@@ -80,7 +80,7 @@ class Scanner:
         return pa.Table.from_batches(list(self.to_batches()), self.projected_schema)
 
     def count_rows(self) -> int:
-        return sum(map(len, Scanner(self.table, [], self.condition, self.share).to_batches()))
+        return sum(map(len, Scanner(self.table, [], self.condition, self.splits).to_batches()))
 
     def head(self, num_rows: int) -> pa.Table:
         batches = []
@@ -92,15 +92,15 @@ class Scanner:
 
 
 class Fragment:
-    """A share of the table, for one of DataFusion's partitions."""
+    """Some splits of the table, for one of DataFusion's partitions."""
 
-    def __init__(self, listed: Listed, share: str, condition: ds.Expression | None) -> None:
-        self.listed, self.share, self.condition = listed, share, condition
+    def __init__(self, listed: Listed, splits: str, condition: ds.Expression | None) -> None:
+        self.listed, self.splits, self.condition = listed, splits, condition
 
     def scanner(
         self, schema: pa.Schema | None = None, columns: Columns = None, filter: ds.Expression | None = None, **_: Any
     ) -> Scanner:
-        return Scanner(self.listed.table(), columns, both(self.condition, filter), self.share)
+        return Scanner(self.listed.table(), columns, both(self.condition, filter), self.splits)
 
 
 def both(first: ds.Expression | None, second: ds.Expression | None) -> ds.Expression | None:
@@ -130,8 +130,8 @@ class Dataset(ds.UnionDataset):  # type: ignore[misc]
     def get_fragments(self, filter: ds.Expression | None = None) -> list[Fragment]:
         table = pruned(self._listed.table(), both(self._condition, filter))
         # DataFusion needs at least one.
-        shares = table.shares(os.cpu_count() or 1, LEAST_FRAGMENT_BYTES) or ["[]"]
-        return [Fragment(self._listed, share, self._condition) for share in shares]
+        dealt = table.splits_by_worker(os.cpu_count() or 1, LEAST_FRAGMENT_BYTES) or ["[]"]
+        return [Fragment(self._listed, splits, self._condition) for splits in dealt]
 
     def to_batches(self, *arguments: Any, **options: Any) -> Iterator[pa.RecordBatch]:
         return self.scanner(*arguments, **options).to_batches()

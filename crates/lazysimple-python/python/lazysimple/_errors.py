@@ -1,4 +1,4 @@
-"""The exceptions and the warning. Failed I/O raises the built-in `OSError`s."""
+"""The exceptions and the warnings. Failed I/O raises the built-in `OSError`s."""
 
 import re
 import warnings
@@ -44,6 +44,15 @@ class LossWarning(UserWarning):
     """Data was lost, as `mode` or `allow` permitted. `losses` has each column, kind and count."""
 
     losses: Sequence[tuple[str, str, int]]
+
+
+class Notice(UserWarning):
+    """Something that the caller should know, though nothing was lost."""
+
+
+def tell(notices: Sequence[str]) -> None:
+    for notice in notices:
+        warnings.warn(notice, Notice, stacklevel=2)
 
 
 def warn_of(losses: Sequence[tuple[str, str, int]]) -> None:

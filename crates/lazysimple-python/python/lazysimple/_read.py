@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 import pyarrow as pa
 
-from ._errors import warn_of
+from ._errors import tell, warn_of
 from ._native import Table
 from ._source import Options, Place, Schema, Source
 
@@ -29,13 +29,14 @@ def stream(
     table: Table,
     columns: Sequence[str] | None = None,
     limit: int | None = None,
-    share: str | None = None,
+    splits: str | None = None,
     threads: int | None = None,
 ) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
     """Python gets control between batches, which is when Ctrl-C takes effect."""
     names = None if columns is None else [columns] if isinstance(columns, str) else list(columns)
-    exported, outcome = table.read(names, limit, share, threads)
+    exported, outcome = table.read(names, limit, splits, threads)
     reader = pa.RecordBatchReader.from_stream(exported)
+    tell(table.notices())
 
     def batches() -> Iterator[pa.RecordBatch]:
         _unfinished.add(outcome)
@@ -45,7 +46,7 @@ def stream(
                     if _is_exiting.is_set() and threading.current_thread() is not threading.main_thread():
                         raise InterruptedError("Python is exiting")
                     yield batch
-        except (pa.ArrowException, OSError):
+        except pa.ArrowException, OSError:
             try:
                 outcome.raise_failure()
             except Exception as failure:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO, Literal, Protocol, Self, TypedDict
 
 from ._errors import UsageError
-from ._native import Table, read_text
+from ._native import Table, is_schema_file, read_text
 
 
 class ArrowSchema(Protocol):
@@ -31,6 +31,7 @@ class Options(TypedDict, total=False):
         table: Which table, if the DDL defines several.
         partition_by: The partition keys. One that the schema lacks is a string.
         partition: Filters such as `"day>=2024-05-01"`. Other partitions are not listed.
+        exclude: Globs of files to leave out, such as `"*.tmp"`.
         format: That of the source. By default its first file tells.
         delimiter: What is between fields: `"\x01"` by default.
         collection_delimiter: What is between items, entries and a struct's fields: `"\x02"` by default.
@@ -51,6 +52,7 @@ class Options(TypedDict, total=False):
     table: str
     partition_by: str | Sequence[str]
     partition: str | Sequence[str]
+    exclude: str | Sequence[str]
     format: Literal["text", "parquet", "arrow", "thrift"]
     delimiter: str
     collection_delimiter: str
@@ -66,10 +68,6 @@ class Options(TypedDict, total=False):
     timestamp_unit: Literal["us", "ns"]
     written_with: str | Sequence[str]
     protocol: Literal["binary", "compact"]
-
-
-# No column list or statement ends like this.
-SCHEMA_FILE = re.compile(r"[^\n]*\.(sql|hql|ddl|json|txt|thrift(#[\w.]*)?)", re.IGNORECASE)
 
 
 def native_place(place: Place) -> str | tuple[BinaryIO, str]:
@@ -96,22 +94,19 @@ class Source:
     schema_text: str | None = None
     schema_file: str | None = None
     arrow_schema: ArrowSchema | None = None
-    table: str | None = None
     partition_by: list[str] | None = None
-    written_with: list[str] = field(default_factory=list)
-    protocol: str = "binary"
     properties: list[tuple[str, str]] = field(default_factory=list)
-    settings: list[tuple[str, str]] = field(default_factory=list)
+    options: list[tuple[str, str]] = field(default_factory=list)
     for_polars: bool = False
 
     @classmethod
     def of(cls, place: Place | None, schema: Schema | None, options: Mapping[str, Any]) -> Self:
         rest = {name: value for name, value in options.items() if value is not None}
-        source = cls(None if place is None else native_place(place), table=rest.pop("table", None))
+        source = cls(None if place is None else native_place(place))
         # Files are opened later, perhaps after a change of directory.
         if isinstance(source.place, str) and source.place and not re.match(r"\w\w+:/", source.place):
             source.place = os.path.join(os.getcwd(), source.place)
-        if isinstance(schema, os.PathLike) or isinstance(schema, str) and SCHEMA_FILE.fullmatch(schema):
+        if isinstance(schema, os.PathLike) or isinstance(schema, str) and is_schema_file(schema):
             source.schema_file = os.path.abspath(schema)
         elif isinstance(schema, str):
             source.schema_text = schema
@@ -121,13 +116,11 @@ class Source:
             raise TypeError(f"schema must be text, a path or an Arrow schema, not {type(schema).__name__}")
         if "partition_by" in rest:
             source.partition_by = texts(rest.pop("partition_by"))
-        source.written_with = texts(rest.pop("written_with", []))
-        source.protocol = rest.pop("protocol", "binary")
         for key, value in rest.pop("properties", {}).items():
             if isinstance(value, bytes | None):
                 raise TypeError(f"the property {key} takes str, and not {value!r}")
             source.properties.append((key, str(value)))
-        source.settings = [(name, text) for name, value in rest.items() for text in texts(value)]
+        source.options = [(name, text) for name, value in rest.items() for text in texts(value)]
         return source
 
     def with_schema_inline(self) -> Self:

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, Unpack
 
 import pyarrow as pa
 
-from ._errors import DataError, UsageError, warn_of
+from ._errors import DataError, UsageError, tell, warn_of
 from ._fit import as_reader, fit
 from ._native import Table
 from ._source import Options, Place, Schema, Source, native_place
@@ -22,6 +22,10 @@ class Summary:
 
     Attributes:
         files_kept: How many files an earlier run had finished. They count only in `losses`.
+        partitions_written: How many partitions of a directory were written, for the first time or again.
+        partitions_kept: How many were left as they were, since their source is unchanged.
+        partitions_gone: The directories that were left as they were, though their source is gone.
+        partitions_removed: The directories that were removed.
         losses: The column, kind and count of each loss that was allowed.
     """
 
@@ -31,11 +35,17 @@ class Summary:
     files: int
     files_kept: int
     losses: list[tuple[str, str, int]]
+    partitions_written: int
+    partitions_kept: int
+    partitions_gone: list[str]
+    partitions_removed: list[str]
 
     @classmethod
     def _report(cls, text: str) -> Self:
         figures = json.loads(text)
-        summary = cls(**{**figures, "losses": list(map(tuple, figures["losses"]))})
+        tell(figures.pop("notices"))
+        losses = [(loss["column"] or "", loss["kind"], loss["count"]) for loss in figures.pop("losses")]
+        summary = cls(**figures, losses=losses)
         warn_of(summary.losses)
         return summary
 
@@ -48,6 +58,8 @@ class Target:
     compression: str | None
     file_size: int | None
     rejects: str | None
+    sync: bool
+    delete: bool
     overwrite: bool
     threads: int | None = None
 
@@ -61,13 +73,15 @@ def convert(
     compression: str | None = None,
     file_size: int | None = None,
     rejects: str | os.PathLike[str] | None = None,
+    sync: bool = False,
+    delete: bool = False,
     overwrite: bool = False,
     threads: int | None = None,
     **options: Unpack[Options],
 ) -> Summary:
     """Converts a table, as `lazysimple convert` does. A file appears whole or not at all.
 
-    If a conversion to a directory was stopped, the same call finishes it.
+    For a directory, the same call finishes a conversion that was stopped, and adds new partitions.
 
     Args:
         source: Where the table is, or `None` for the schema's LOCATION.
@@ -78,11 +92,14 @@ def convert(
         compression: `none`, `snappy`, `gzip`, `zstd` or `lz4`, and for text also `deflate` or `bzip2`.
         file_size: About how many bytes a directory's files have: 256 MiB by default.
         rejects: A file for the raw lines that lost something.
-        overwrite: Lets earlier output be replaced. The source never is.
+        sync: Also replaces the partitions whose source or settings have changed.
+        delete: With `sync`, also removes the partitions whose source is gone.
+        overwrite: Writes everything again, and removes the partitions whose source is gone.
         threads: The default is one for each core.
     """
     table = Table(Source.of(source, schema, options), keeps_rejects=rejects is not None)
-    target = Target(to, compression, file_size, None if rejects is None else os.fspath(rejects), overwrite, threads)
+    rejects_file = None if rejects is None else os.fspath(rejects)
+    target = Target(to, compression, file_size, rejects_file, sync, delete, overwrite, threads)
     return Summary._report(table.conversion(native_place(dest), target).run())
 
 

@@ -5,6 +5,7 @@
 >>> spark.read.format("lazysimple").option("schema", ddl).load("s3://warehouse/orders")
 """
 
+import contextlib
 import functools
 import json
 import os
@@ -39,8 +40,8 @@ def _open(source: Source, keeps_rejects: bool = False) -> tuple[Table, Source]:
     table = Table(source, keeps_rejects=keeps_rejects)
     if table.format() in ("parquet", "arrow"):
         raise UsageError(f"{table.root()} is {table.format()}, and not Hive text or Thrift records")
-    settings = [*source.settings, ("format", table.format())]
-    return table, replace(source.with_schema_inline(), place=table.root(), partition_by=table.keys(), settings=settings)
+    options = [*source.options, ("format", table.format())]
+    return table, replace(source.with_schema_inline(), place=table.root(), partition_by=table.keys(), options=options)
 
 
 def convert(
@@ -53,6 +54,8 @@ def convert(
     compression: str | None = None,
     file_size: int | None = None,
     rejects: str | os.PathLike[str] | None = None,
+    sync: bool = False,
+    delete: bool = False,
     overwrite: bool = False,
     **options: Unpack[Options],
 ) -> Summary:
@@ -61,20 +64,23 @@ def convert(
     A task may be retried or run twice. If the job fails, this call or the local one finishes it.
     """
     table, described = _open(Source.of(source, schema, options), rejects is not None)
-    target = Target(to, compression, file_size, None if rejects is None else os.fspath(rejects), overwrite)
-    conversion = table.conversion(os.fspath(dest), target)
-    tasks, context = conversion.start(), spark.sparkContext
-    if not tasks:
-        return Summary._report(conversion.finish([]))
-    # With fewer tasks than cores, each may use its share of the idle ones.
-    threads = max(int(spark.conf.get("spark.task.cpus", "1") or 1), context.defaultParallelism // len(tasks))
-    run = functools.partial(_run_task, described, conversion.dest(), replace(target, threads=threads))
-    return Summary._report(conversion.finish(context.parallelize(tasks, len(tasks)).map(run).collect()))
+    rejects_file = None if rejects is None else os.fspath(rejects)
+    target = Target(to, compression, file_size, rejects_file, sync, delete, overwrite)
+    context = spark.sparkContext
+    with contextlib.closing(table.conversion(os.fspath(dest), target)) as conversion:
+        root, splits = conversion.plan()
+        if not splits:
+            return Summary._report(conversion.finish([]))
+        # With fewer splits than cores, each may use its share of the idle ones.
+        threads = max(int(spark.conf.get("spark.task.cpus", "1") or 1), context.defaultParallelism // len(splits))
+        write = functools.partial(_write_split, described, root, replace(target, threads=threads))
+        return Summary._report(conversion.finish(context.parallelize(splits, len(splits)).map(write).collect()))
 
 
-def _run_task(source: Source, dest: str, target: Target, task: str) -> str:
+def _write_split(source: Source, root: str, target: Target, split: str) -> str:
     table = Table(source, is_listed=False, keeps_rejects=target.rejects is not None)
-    return table.conversion(dest, replace(target, threads=min(target.threads or 1, os.cpu_count() or 1))).run_task(task)
+    threads = min(target.threads or 1, os.cpu_count() or 1)
+    return table.conversion(root, replace(target, threads=threads)).write_split(split)
 
 
 class LazySimpleDataSource(api.DataSource):
@@ -117,10 +123,10 @@ class _Reader(api.DataSourceReader):
         self.spark_schema = from_arrow_schema(stream(table, self.columns, 0)[0], prefer_timestamp_ntz=True)
 
     def partitions(self) -> list[api.InputPartition]:
-        shares = Table(self.source).shares(1 << 30, self.split_bytes)
-        return [api.InputPartition(share) for share in shares or ["[]"]]
+        dealt = Table(self.source).splits_by_worker(1 << 30, self.split_bytes)
+        return [api.InputPartition(splits) for splits in dealt or ["[]"]]
 
     def read(self, partition: api.InputPartition) -> Iterator[pa.RecordBatch]:
         wanted = to_arrow_schema(self.spark_schema)
-        _, batches = stream(Table(self.described, is_listed=False), self.columns, share=partition.value, threads=1)
+        _, batches = stream(Table(self.described, is_listed=False), self.columns, splits=partition.value, threads=1)
         return (batch.cast(wanted) for batch in batches)

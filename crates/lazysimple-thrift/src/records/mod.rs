@@ -141,14 +141,17 @@ impl Records {
         let values = Values::new(&self.root, rows);
         (0..rows.len()).try_for_each(|row| {
             let place = || format!("row {}", rows_before + row as u64 + 1);
-            values.write(row, &mut out).map_err(|fault| Error::Layout(fault.at(&place())))
+            values.write(row, &mut out).map_err(|fault| Error::layout(fault.at(&place())))
         })
     }
 }
 
 impl RecordFormat for Records {
     fn identity(&self) -> String {
-        format!("Thrift {:?}", self.protocol)
+        match self.protocol {
+            Protocol::Binary => "thrift binary".to_owned(),
+            Protocol::Compact => "thrift compact".to_owned(),
+        }
     }
 
     fn read(
@@ -190,7 +193,7 @@ impl RecordFormat for Records {
             schema.fields().iter().map(|field| lazysimple_schema::from_arrow(field)).collect()
         };
         if hive_types(batch.schema_ref()) != hive_types(&self.schema) {
-            return Err(Error::Usage(format!(
+            return Err(Error::usage(format!(
                 "the batch does not have the fields of {}",
                 self.root
             )));
@@ -234,7 +237,7 @@ fn fill<W: Wire>(column: &mut Column, records: &mut u64, mut wire: W, input: &In
             } else {
                 ""
             };
-            Error::Layout(fault.at(&format!("record {}, byte {start}", *records + 1)) + hint)
+            Error::layout(fault.at(&format!("record {}, byte {start}", *records + 1)) + hint)
         })?;
         *records += u64::from(read.is_some());
         absent += input.absent();

@@ -192,8 +192,8 @@ impl Group {
     #[inline(always)]
     pub fn lanes_where(&self, test: impl Fn(u32) -> bool) -> u64 {
         let mut mask = 0;
-        for lane in 0..LANES {
-            mask |= u64::from(test(self.lengths[lane])) << lane;
+        for (lane, &length) in self.lengths.iter().enumerate() {
+            mask |= u64::from(test(length)) << lane;
         }
         mask
     }

@@ -46,7 +46,7 @@ impl<'a> Rows<'a> {
         let (len, is_crlf) = match tape.line_ends {
             [count, _] if line_ends[0] == line_ends[1] => (count, false),
             [count, 0] | [0, count] => (count, false),
-            [feeds, returns] => (Some(feeds).filter(|_| feeds == returns)?, true),
+            [feeds, returns] => ((feeds == returns).then_some(feeds)?, true),
         };
         let stride = fields + usize::from(is_crlf);
         if bounds.len() != len * stride + 1 || bounds[len * stride] as usize != data.len() - PAD {

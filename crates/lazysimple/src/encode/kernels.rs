@@ -71,8 +71,12 @@ fn spread<S: Simd>(simd: S, parts: &[u32], digits: &mut [u64; LANES]) {
     for (fours, part) in fours.iter_mut().zip(parts) {
         *fours = [part / 10_000, part % 10_000];
     }
-    let groups =
-        fours[..parts.len()].as_flattened().chunks_exact(16).zip(digits.chunks_exact_mut(8));
+    let groups = fours[..parts.len()]
+        .as_flattened()
+        .as_chunks::<16>()
+        .0
+        .iter()
+        .zip(digits.as_chunks_mut::<8>().0);
     for (fours, digits) in groups {
         let fours = u32x16::from_slice(simd, fours);
         let hundreds = (fours * 5243) >> 19;
@@ -176,7 +180,7 @@ fn numerals_in<const WORDS: usize, const TRIM: bool>(
                 let moved = (words[word] >> 8 | next << 56) & !from_point[word] & !unmoved[word];
                 let digits = moved | words[word] & unmoved[word];
                 let marks = (digits.wrapping_add(!HIGH_BITS) | from_units[word]) & HIGH_BITS;
-                let leading = ((marks & marks.wrapping_neg()) >> 7).wrapping_sub(1);
+                let leading = (marks.isolate_lowest_one() >> 7).wrapping_sub(1);
                 let leading = if is_leading { leading } else { 0 };
                 let text_of = |byte: u8| u64::from_le_bytes([byte; 8]) ^ ZEROS;
                 words[word] = digits

@@ -59,7 +59,10 @@ impl Table {
         ];
         let properties = choices
             .into_iter()
-            .filter_map(|(key, values)| Some((key, pick(rng, values))).filter(|_| rng.u8(..4) == 0))
+            .filter_map(|(key, values)| {
+                let value = pick(rng, values);
+                (rng.u8(..4) == 0).then_some((key, value))
+            })
             .collect();
         let levels = rng.usize(..8);
         Self { columns: columns(rng, 6, levels), properties }

@@ -148,7 +148,7 @@ fn remove_point<const N: usize>(words: &mut [u64; N]) -> (u64, u64, u64) {
     let mut before = [0; N];
     for index in (0..N).rev() {
         let marks = above_nine(words[index]);
-        let lowest = if found { 0 } else { (marks & marks.wrapping_neg()) >> 7 };
+        let lowest = if found { 0 } else { marks.isolate_lowest_one() >> 7 };
         let point = (lowest << 8).wrapping_sub(lowest);
         found |= marks != 0;
         before[index] = if found { lowest.wrapping_sub(1) } else { 0 };

@@ -1,0 +1,11 @@
+//! Reads a table: its splits, their batches, and the check of what Hive would lose.
+
+mod check;
+mod projection;
+mod read;
+mod split;
+
+pub use check::{Hint, HintKind, Report};
+pub(crate) use projection::Projection;
+pub use read::TableBatches;
+pub use split::Split;
