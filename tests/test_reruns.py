@@ -288,3 +288,38 @@ def test_a_released_file_that_was_cut_short_is_written_again(released, lazysimpl
     os.truncate("finished/day=1/part-00002.parquet", 100)
     released("finished")
     assert ids_and_days(lazysimple, "finished") == RELEASED_ROWS
+
+
+def test_a_partition_added_to_released_output_is_kept(released):
+    shutil.copytree("finished/day=1", "finished/day=9")
+    assert released("finished")["partitions_gone"] == ["day=9"]
+    assert Path("finished/day=9").exists()
+
+
+def test_part_of_a_table_does_not_finish_released_output(released):
+    assert "did not finish" in released("unfinished", "--partition=day=3", "--sync", status=1)
+    assert not Path("unfinished/_SUCCESS").exists()
+
+
+def test_one_partition_without_its_key_does_not_replace_the_table(convert):
+    before = stamps()
+    assert "`--partition-by day`" in convert("--overwrite", source="src/day=1", columns=["--columns=id bigint"], status=1)
+    assert stamps() == before
+
+
+def test_part_of_a_table_is_not_written_among_files_of_unknown_format(convert):
+    assert "format is not known" in convert("--overwrite", "--partition=day=1", source="out", dest="src/", status=1)
+
+
+def test_a_glob_does_not_double_a_partition_that_was_respelled(convert):
+    os.rename("src/day=1", "src/day=01")
+    assert "same values" in convert("--sync", source="src/day=*", status=1)
+    assert rows() == [(10, 1), (20, 2), (30, 3)]
+
+
+def test_the_marks_of_a_failed_job_in_one_partition_go_when_it_is_written(convert):
+    put("src/day=1/000000_0", "x\n")
+    convert(source="src/day=1", dest="new/day=1", status=1)
+    put("src/day=1/000000_0", "10\n")
+    convert(dest="new/")
+    assert os.listdir("new/day=1") == ["part-00000.parquet"]

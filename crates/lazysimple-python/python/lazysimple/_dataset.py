@@ -21,7 +21,7 @@ LEAST_FRAGMENT_BYTES = 16 << 20
 REFUSAL = "a lazysimple dataset cannot do that; use its to_table() or scanner().to_reader()"
 
 
-def dataset(source: Place | None = None, schema: Schema | None = None, **options: Unpack[Options]) -> "Dataset":
+def dataset(source: Place | None = None, schema: Schema | None = None, **options: Unpack[Options]) -> Dataset:
     """A dataset that reads only the columns and the partitions that a query needs.
 
     The files are listed now. See `Options` for the arguments.
@@ -117,10 +117,10 @@ class Dataset(ds.UnionDataset):  # type: ignore[misc]
         schema = pa.schema(listed.table().schema())
         super().__init__(schema, [ds.FileSystemDataset([absent], schema, absent.format)])
 
-    def __reduce__(self) -> tuple[type["Dataset"], tuple[Listed, ds.Expression | None]]:
+    def __reduce__(self) -> tuple[type[Dataset], tuple[Listed, ds.Expression | None]]:
         return Dataset, (self._listed, self._condition)
 
-    def filter(self, expression: ds.Expression) -> "Dataset":
+    def filter(self, expression: ds.Expression) -> Dataset:
         return Dataset(self._listed, both(self._condition, expression))
 
     def scanner(self, columns: Columns = None, filter: ds.Expression | None = None, *_: Any, **__: Any) -> Scanner:

@@ -12,7 +12,7 @@ use super::version1::EarlierJob;
 use super::{Conversion, Rerun};
 use crate::error::{Error, Result};
 use crate::format::Format;
-use crate::manifest::{self, Digest, PartitionRecord, RecordName, Settings, SourceRecord};
+use crate::manifest::{self, Digest, PartitionRecord, RecordName, Settings, Shape, SourceRecord};
 use crate::open::Table;
 use crate::partition::Coverage;
 use crate::write::{Contents, StoredPartition, Summary};
@@ -40,12 +40,37 @@ pub(super) struct Decisions {
     pub summary: Summary,
 }
 
+impl Decisions {
+    pub fn has_changes(&self) -> bool {
+        !(self.pending.is_empty() && self.removed.is_empty() && self.new_records.is_empty())
+    }
+
+    pub fn only_adds(&self) -> bool {
+        self.removed.is_empty() && self.pending.iter().all(|it| it.old.files.is_empty())
+    }
+}
+
 /// Who wrote the destination.
 pub(super) enum Author {
     /// Not a conversion.
     Other,
     Release1(EarlierJob),
-    Current,
+    Current(Shape),
+}
+
+impl Author {
+    /// Why its files cannot stay beside new ones of this shape, if they cannot.
+    pub fn conflict_with(&self, shape: &Shape, contents: &Contents) -> Option<String> {
+        let differs = |what| format!("has {what} than this run writes");
+        match self {
+            Self::Other => Some("no conversion wrote it, so its format is not known".into()),
+            Self::Release1(_) if !contents.has(manifest::SUCCESS) => {
+                Some("the run that wrote it did not finish".into())
+            }
+            Self::Release1(job) => job.conflict().map(differs),
+            Self::Current(earlier) => shape.conflict_with(earlier).map(differs),
+        }
+    }
 }
 
 /// How a partition's output stands to its source.
@@ -53,8 +78,19 @@ enum State {
     /// It is new, unfinished or damaged.
     Missing,
     Unchanged(Losses),
+    /// Unchanged since release 0.1.0 wrote it. It needs this record.
+    Adopted(PartitionRecord),
     /// With the settings that it was written with, if known.
     Changed(Option<RecordName>),
+}
+
+/// What becomes of a partition that the source does not have.
+enum Fate {
+    /// It was not asked for.
+    LeftAlone,
+    Removed,
+    Kept,
+    KeptDamaged,
 }
 
 pub(super) struct Comparison<'a> {
@@ -75,7 +111,7 @@ impl Comparison<'_> {
         let mut pairs: Vec<_> = (partitions.into_iter())
             .map(|output| (stored.remove(&output.directory), output))
             .collect();
-        self.pair_respelled(&mut pairs, &mut stored);
+        let respelled = self.pair_respelled(&mut pairs, &mut stored)?;
 
         let mut decisions = Decisions::default();
         let mut changed = Vec::new();
@@ -88,52 +124,67 @@ impl Comparison<'_> {
             });
             let sources = source_records(&self.conversion.table, &output);
             let inputs = RecordName::digest_of_inputs(Some(self.settings_digest), &sources);
-            match self.state(&output, inputs, &old, &mut decisions)? {
-                State::Unchanged(losses) => {
-                    decisions.summary.partitions_kept += 1;
-                    decisions.summary.files_kept += old.files.len() as u64;
-                    decisions.summary.losses.merge(losses);
-                    (self.conversion.progress)(sources.iter().filter_map(|file| file.size).sum());
-                }
+            match self.state(&output, inputs, &old)? {
+                State::Unchanged(losses) => decisions.summary.losses.merge(losses),
+                State::Adopted(record) => decisions.new_records.push(record),
                 State::Changed(record) if self.conversion.rerun == Rerun::Resume => {
                     changed.push((output.directory, record));
+                    continue;
                 }
                 State::Changed(_) | State::Missing => {
                     old.check_removable(&self.outputs.root)?;
                     decisions.pending.push(Pending { output, inputs, old });
+                    continue;
                 }
             }
+            decisions.summary.partitions_kept += 1;
+            decisions.summary.files_kept += old.files.len() as u64;
+            (self.conversion.progress)(sources.iter().filter_map(|file| file.size).sum());
         }
         if !changed.is_empty() {
             return Err(self.refusal(&changed)?);
         }
         for (directory, old) in stored {
-            self.decide_unmatched(directory, old, &mut decisions)?;
+            self.decide_unmatched(directory, old, &respelled, &mut decisions)?;
         }
         self.forget_lost(&contents.orphan_records, &mut decisions)?;
         Ok(decisions)
     }
 
     /// Takes `month=1` for the earlier output of `month=01`, so that its rows do not stand twice.
+    /// Gives the further directories that spell the values of one of the `pairs`.
     fn pair_respelled(
         &self,
         pairs: &mut [(Option<StoredPartition>, OutputPartition)],
         unmatched: &mut BTreeMap<String, StoredPartition>,
-    ) {
-        if pairs.iter().all(|(old, _)| old.is_some()) || unmatched.is_empty() {
-            return;
+    ) -> Result<HashSet<String>> {
+        let mut further = HashSet::default();
+        if unmatched.is_empty() {
+            return Ok(further);
         }
-        let by_values =
-            |directory: &String| Some((self.outputs.plain_values(directory)?, directory.clone()));
-        let mut spellings: HashMap<_, _> = unmatched.keys().filter_map(by_values).collect();
-        for (old, output) in pairs.iter_mut().filter(|(old, _)| old.is_none()) {
-            if let Some(values) = self.outputs.plain_values(&output.directory)
-                && let Some(directory) = spellings.remove(&values)
-                && self.outputs.coverage(&directory) == Coverage::Inside
-            {
-                *old = unmatched.remove(&directory);
+        let mut spellings = HashMap::<_, Vec<_>>::default();
+        for directory in unmatched.keys() {
+            if let Some(values) = self.outputs.plain_values(directory) {
+                spellings.entry(values).or_default().push(directory.clone());
             }
         }
+        for (old, output) in pairs {
+            let values = self.outputs.plain_values(&output.directory);
+            for directory in values.and_then(|it| spellings.remove(&it)).unwrap_or_default() {
+                if old.is_some() {
+                    further.insert(directory);
+                } else if self.outputs.coverage(&directory) == Coverage::Inside {
+                    *old = unmatched.remove(&directory);
+                } else {
+                    return Err(Error::usage(format!(
+                        "{} has the same values as {}, and may have the same rows; convert all of the table",
+                        self.outputs.root.join(&directory),
+                        output.directory
+                    )));
+                }
+            }
+        }
+        Ok(further)
     }
 
     fn state(
@@ -141,7 +192,6 @@ impl Comparison<'_> {
         output: &OutputPartition,
         inputs: Digest,
         old: &StoredPartition,
-        decisions: &mut Decisions,
     ) -> Result<State> {
         if old.files.is_empty() || self.conversion.rerun == Rerun::Overwrite {
             return Ok(State::Missing);
@@ -154,12 +204,11 @@ impl Comparison<'_> {
             let Some(files) = job.whole_files(&self.outputs.root, &output.directory, old) else {
                 return Ok(State::Missing);
             };
-            decisions.new_records.push(PartitionRecord {
+            return Ok(State::Adopted(PartitionRecord {
                 settings: Some(self.settings_digest),
                 sources: source_records(&self.conversion.table, output),
                 ..PartitionRecord::new(&output.directory, files)
-            });
-            return Ok(State::Unchanged(Losses::default()));
+            }));
         };
 
         let is_whole = self.is_whole(old, name)?;
@@ -189,32 +238,26 @@ impl Comparison<'_> {
         &self,
         directory: String,
         old: StoredPartition,
+        respelled: &HashSet<String>,
         decisions: &mut Decisions,
     ) -> Result<()> {
-        let rerun = self.conversion.rerun;
         if self.is_placeholder(&old)? && !decisions.pending.is_empty() {
             decisions.removed.push(old);
             return Ok(());
         }
-        if self.outputs.coverage(&directory) == Coverage::Inside {
-            let mut is_whole = true;
-            // Release 0.1.0 spelt some directories otherwise. The same inputs have these rows.
-            let mut is_respelled = false;
-            match old.record {
-                _ if rerun == Rerun::Overwrite => {}
-                Some(name) => is_whole = self.is_whole(&old, name)?,
-                None => is_respelled = self.earlier_job(&old)?.is_same(),
-            }
-            if rerun.removes_gone() || is_respelled {
+        match self.fate(&directory, &old, respelled)? {
+            Fate::Removed => {
                 old.check_removable(&self.outputs.root)?;
                 decisions.summary.partitions_removed.push(directory);
                 decisions.removed.push(old);
                 return Ok(());
             }
-            if !is_whole {
+            Fate::Kept => decisions.summary.partitions_gone.push(directory.clone()),
+            Fate::KeptDamaged => {
                 decisions.beyond_repair.push(directory.clone());
+                decisions.summary.partitions_gone.push(directory.clone());
             }
-            decisions.summary.partitions_gone.push(directory.clone());
+            Fate::LeftAlone => {}
         }
         if let (None, Author::Release1(job)) = (old.record, self.author)
             && job.stranger_among(&old).is_none()
@@ -223,6 +266,30 @@ impl Comparison<'_> {
         }
         decisions.left_alone.get_or_insert(directory);
         Ok(())
+    }
+
+    fn fate(
+        &self,
+        directory: &str,
+        old: &StoredPartition,
+        respelled: &HashSet<String>,
+    ) -> Result<Fate> {
+        let rerun = self.conversion.rerun;
+        if self.outputs.coverage(directory) != Coverage::Inside {
+            return Ok(Fate::LeftAlone);
+        }
+        if rerun == Rerun::Overwrite {
+            return Ok(Fate::Removed);
+        }
+        let fate = match old.record {
+            Some(name) if !self.is_whole(old, name)? => Fate::KeptDamaged,
+            // Release 0.1.0 gave each spelling a directory. The same inputs have these rows.
+            None if self.earlier_job(old)?.is_same() && respelled.contains(directory) => {
+                Fate::Removed
+            }
+            _ => Fate::Kept,
+        };
+        Ok(if rerun.removes_gone() { Fate::Removed } else { fate })
     }
 
     /// Drops the records of partitions that are neither in the source nor in the output any more.
@@ -256,7 +323,7 @@ impl Comparison<'_> {
             Author::Release1(job) => {
                 job.stranger_among(old).map_or(Ok(job), |it| Err(self.stranger(it)))
             }
-            Author::Other | Author::Current => Err(self.stranger(&old.files[0].path)),
+            Author::Other | Author::Current(_) => Err(self.stranger(&old.files[0].path)),
         }
     }
 

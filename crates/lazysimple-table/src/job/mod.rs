@@ -3,6 +3,7 @@
 mod comparison;
 mod outputs;
 mod plan;
+mod planning;
 mod receipt;
 mod recorder;
 mod rejects;
@@ -178,7 +179,7 @@ impl Conversion {
             writer = writer.with_compression(compression);
         }
         let summary = writer.to_directory(self.table.read(None, None)?, dest)?;
-        let files = self.table.listed().iter().flat_map(|listed| &listed.files);
+        let files = self.table.listed_files();
         Ok(Summary { bytes_read: files.filter_map(|file| file.size).sum(), ..summary })
     }
 

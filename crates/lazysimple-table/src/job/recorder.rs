@@ -26,6 +26,13 @@ pub(super) struct TableNote {
     pub bytes: Vec<u8>,
 }
 
+/// What the first commit does to the table's notes.
+#[derive(Default)]
+pub(super) struct NoteChanges {
+    pub written: Vec<TableNote>,
+    pub dropped: Vec<String>,
+}
+
 /// A partition whose splits are being written.
 struct Awaited {
     pending: Pending,
@@ -54,8 +61,12 @@ impl Recorder {
         destination: Destination,
         publishing: Publishing,
         settings: Digest,
-        notes: Vec<TableNote>,
+        notes: NoteChanges,
     ) -> Self {
+        let mut swap = Swap::default();
+        for path in notes.dropped {
+            swap.drop_note(path);
+        }
         let conversion = conversion.clone();
         let awaited = HashMap::default();
         Self {
@@ -64,8 +75,8 @@ impl Recorder {
             publishing,
             settings,
             awaited,
-            notes,
-            swap: Swap::default(),
+            notes: notes.written,
+            swap,
             rows: 0,
         }
     }

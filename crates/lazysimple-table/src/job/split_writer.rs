@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_array::{RecordBatch, RecordBatchReader, RecordBatchWriter};
 use arrow_ipc::writer::{FileWriter, StreamWriter};
 use arrow_schema::ArrowError;
 use lazysimple::{Codec, LazySimpleWriter};
@@ -102,49 +102,54 @@ impl SplitWriter {
         target: Target,
         sink: &mut (dyn Write + Send),
     ) -> Result<()> {
-        let Conversion { table, format, compression, .. } = &self.conversion;
-        let schema = source.batches.schema();
         if let Some(parquet) = &self.parquet {
             return parquet.write_batches(std::iter::from_fn(|| source.next().transpose()), sink);
         }
-        if *format == Format::Text {
-            let mut writer = LazySimpleWriter::new(sink, schema)
-                .with_options(table.options().clone())
-                .with_codec(Compression::for_file(*compression, target.name)?);
-            if let Some(threads) = target.threads {
-                writer = writer.with_threads(threads);
-            }
-            while let Some(batch) = source.next()? {
-                writer.write(&batch)?;
-            }
-            return source.meter.record(0, 0, writer.close()?);
+        if self.conversion.format == Format::Text {
+            return self.write_text(source, target, sink);
         }
-
-        check_not_compressed(*compression, target.name)?;
-        if *format == Format::Records {
-            let mut rows = 0;
-            let mut bytes = Vec::new();
-            while let Some(batch) = source.next()? {
-                bytes.clear();
-                table.records()?.write(&batch, rows, &mut bytes)?;
-                rows += batch.num_rows() as u64;
-                sink.write_all(&bytes).map_err(ArrowError::from)?;
-            }
+        check_not_compressed(self.conversion.compression, target.name)?;
+        let schema = source.batches.schema();
+        if self.conversion.format == Format::Records {
+            self.write_records(source, sink)
         } else if target.name.is_none_or(|name| name.ends_with(".arrows")) {
-            let mut writer = StreamWriter::try_new(BufWriter::new(sink), &schema)?;
-            while let Some(batch) = source.next()? {
-                writer.write(&batch)?;
-            }
-            writer.finish()?;
+            write_arrow(source, StreamWriter::try_new(BufWriter::new(sink), &schema)?)
         } else {
-            let mut writer = FileWriter::try_new(BufWriter::new(sink), &schema)?;
-            while let Some(batch) = source.next()? {
-                writer.write(&batch)?;
-            }
-            writer.finish()?;
+            write_arrow(source, FileWriter::try_new(BufWriter::new(sink), &schema)?)
+        }
+    }
+
+    fn write_text(&self, mut source: Metered, target: Target, sink: impl Write) -> Result<()> {
+        let mut writer = LazySimpleWriter::new(sink, source.batches.schema())
+            .with_options(self.conversion.table.options().clone())
+            .with_codec(Compression::for_file(self.conversion.compression, target.name)?);
+        if let Some(threads) = target.threads {
+            writer = writer.with_threads(threads);
+        }
+        while let Some(batch) = source.next()? {
+            writer.write(&batch)?;
+        }
+        source.meter.record(0, 0, writer.close()?)
+    }
+
+    fn write_records(&self, mut source: Metered, mut sink: impl Write) -> Result<()> {
+        let mut rows = 0;
+        let mut bytes = Vec::new();
+        while let Some(batch) = source.next()? {
+            bytes.clear();
+            self.conversion.table.records()?.write(&batch, rows, &mut bytes)?;
+            rows += batch.num_rows() as u64;
+            sink.write_all(&bytes).map_err(ArrowError::from)?;
         }
         Ok(())
     }
+}
+
+fn write_arrow(mut source: Metered, mut writer: impl RecordBatchWriter) -> Result<()> {
+    while let Some(batch) = source.next()? {
+        writer.write(&batch)?;
+    }
+    Ok(writer.close()?)
 }
 
 fn check_not_compressed(compression: Option<Compression>, name: Option<&str>) -> Result<()> {

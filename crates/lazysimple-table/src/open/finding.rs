@@ -73,13 +73,7 @@ impl TableBuilder {
         let (mut source, mut found) = self.list_root(conditions.as_ref(), &located, &options)?;
         let own = OwnOutput::of(&source, &found)?;
 
-        let format = match (self.format, files_with_rows(&source, &found, &located).next()) {
-            (Some(format), _) => format,
-            (None, Some(FileIn { directory, entry })) if entry.size.is_some() => {
-                format_of(&directory.join(&entry.path), &entry)?
-            }
-            (None, _) => Format::Text,
-        };
+        let format = self.choose_format(files_with_rows(&source, &found, &located).next())?;
         let is_pipe = source.kind == SourceKind::File && found.files[0].size.is_none();
         if is_pipe && (!self.has_columns() || format.is_columnar()) {
             let text = (format == Format::Text).then_some(&options);
@@ -128,6 +122,17 @@ impl TableBuilder {
         self.keys = Some(keys);
         let is_own_output = own.shape.is_some();
         self.finish(Settled { source, format, options, columnar, is_own_output }, listing)
+    }
+
+    /// The format that was given, or else that of the first file with rows.
+    fn choose_format(&self, first: Option<FileIn>) -> Result<Format> {
+        match (self.format, first) {
+            (Some(format), _) => Ok(format),
+            (None, Some(FileIn { directory, entry })) if entry.size.is_some() => {
+                format_of(&directory.join(&entry.path), &entry)
+            }
+            (None, _) => Ok(Format::Text),
+        }
     }
 
     pub(super) fn records(&self) -> Result<&dyn RecordFormat> {
@@ -181,7 +186,9 @@ impl TableBuilder {
         }
         let source = Source::find(self.source.clone())?;
         let mut found = self.list(&source, conditions, options)?;
-        if let (Some(name), true) = (&found.hidden_level, found.files.is_empty()) {
+        if found.files.is_empty()
+            && let Some(name) = &found.hidden_level
+        {
             return Err(Error::layout(format!(
                 "{} has no files but in {name}, which is hidden and is no partition key of the table",
                 source.root

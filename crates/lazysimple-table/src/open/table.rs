@@ -10,7 +10,7 @@ use lazysimple_store::Location;
 
 use super::builder::TableBuilder;
 use crate::error::{Error, Result};
-use crate::format::{Format, Interrupt, RecordFormat, Storage};
+use crate::format::{Format, Interrupt, RecordFormat, Storage, TableFile};
 use crate::partition::{ListedPartition, Listing, Partition, Scope, SourceKind, name};
 
 /// A table, as a [`TableBuilder`] found it. Clones share it.
@@ -65,7 +65,7 @@ impl Table {
                 partition.files.clear();
             }
         }
-        listing.scope = Scope::Listed;
+        listing.scope = Scope::Listed { exclusions: self.description.builder.exclusions.clone() };
         Self { description: self.description.clone(), listing: Arc::new(listing) }
     }
 
@@ -112,7 +112,7 @@ impl Table {
 
     /// Whether it has filters on its partitions, and they leave no data.
     pub fn is_filtered_out(&self) -> bool {
-        let mut files = self.listed().iter().flat_map(|listed| &listed.files);
+        let mut files = self.listed_files();
         !self.description.builder.filters.is_empty() && files.all(|file| file.is_empty())
     }
 
@@ -171,6 +171,10 @@ impl Table {
 
     pub(crate) fn listed(&self) -> &[ListedPartition] {
         &self.listing.partitions
+    }
+
+    pub(crate) fn listed_files(&self) -> impl Iterator<Item = &TableFile> {
+        self.listed().iter().flat_map(|listed| &listed.files)
     }
 
     pub(crate) fn scope(&self) -> &Scope {

@@ -61,7 +61,7 @@ impl Listing {
             partitions,
             values,
             losses,
-            scope: Scope::Listed,
+            scope: Scope::Listed { exclusions: Exclusions::default() },
             notices: Vec::new(),
             places_outside: Vec::new(),
         })
@@ -220,7 +220,7 @@ impl<'a> Sorter<'a> {
     ) -> Scope {
         let keys = self.conditions.keys();
         if matches!(self.source.kind, SourceKind::Glob(_)) && !keys.is_empty() {
-            return Scope::Listed;
+            return Scope::Listed { exclusions: exclusions.clone() };
         }
         let excluded = excluded.iter().filter_map(|file| match self.place(file.directory()) {
             Placement::In(partition) if !keys.is_empty() => {

@@ -10,7 +10,7 @@ use super::source::Exclusions;
 #[derive(Clone)]
 pub(crate) enum Scope {
     /// Just those that it has, as when a glob or an engine chose them.
-    Listed,
+    Listed { exclusions: Exclusions },
     /// All that would have been listed.
     Matching {
         conditions: Box<Conditions>,
@@ -35,8 +35,14 @@ pub(crate) enum Coverage {
 impl Scope {
     /// That of the partition that has this directory in an output.
     pub fn coverage(&self, directory: &str) -> Coverage {
-        let Self::Matching { conditions, fixed, exclusions, excluded } = self else {
-            return Coverage::Outside;
+        let (conditions, fixed, exclusions, excluded) = match self {
+            Self::Listed { exclusions } if exclusions.matches(directory) => {
+                return Coverage::Excluded;
+            }
+            Self::Listed { .. } => return Coverage::Outside,
+            Self::Matching { conditions, fixed, exclusions, excluded } => {
+                (conditions, fixed, exclusions, excluded)
+            }
         };
         let names: Vec<_> = directory.split('/').collect();
         let mut values = Vec::new();

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use lazysimple_store::{Depth, Entry, HIDDEN_PREFIX, Location};
 
+use super::swap::directory_of;
 use crate::error::{Error, Result};
 use crate::manifest::{self, Digest, RecordName, inside};
 use crate::partition::name;
@@ -44,8 +45,7 @@ impl Contents {
                 let name = RecordName::parse(name);
                 contents.orphan_records.extend(name.map(|name| (name.directory, name)));
             } else if let Some(path) = inside(manifest::REJECTS, &file.path) {
-                let directory = path.rsplit_once('/').map_or("", |(directory, _)| directory);
-                stored.entry(directory.to_owned()).or_default().rejects.push(file.path);
+                stored.entry(directory_of(path).to_owned()).or_default().rejects.push(file.path);
             } else if inside(manifest::STAGED, &file.path).is_some() {
                 contents.staged.insert(file.path, file.size.unwrap_or(0));
             } else if is_note(&file.path) {

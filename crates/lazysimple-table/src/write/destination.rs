@@ -91,9 +91,10 @@ impl Destination {
     }
 
     fn unmark(&mut self) -> Result<()> {
-        if self.unfinished.take().is_some() {
+        if self.unfinished.is_some() {
             self.root.join(UNFINISHED).remove()?;
             self.root.flush(&[""])?;
+            self.unfinished = None;
         }
         Ok(())
     }
@@ -120,13 +121,20 @@ impl Destination {
         swapped
     }
 
-    fn record_and_apply(&self, swap: &Swap) -> Result<()> {
+    fn record_and_apply(&mut self, swap: &Swap) -> Result<()> {
         self.root.join(INTENT).replace_with(&to_json(swap))?;
         if !swap.is_undone_if_interrupted() {
             self.root.join(SUCCESS).remove()?;
         }
         swap.apply(&self.root, || self.check_lock())?;
-        self.close_intent(swap)
+        if !swap.is_undone_if_interrupted() {
+            return self.close_intent(swap);
+        }
+        // The rows count from when readers see them. An error after that would have them added
+        // twice, and the next writer closes the intent.
+        self.unmark()?;
+        let _ = self.close_intent(swap);
+        Ok(())
     }
 
     fn undo(&mut self, swap: &Swap) -> Result<()> {
@@ -151,7 +159,10 @@ impl Destination {
         let swap = serde_json::from_slice(&json).ok().filter(Swap::is_contained);
         let swap = swap.ok_or_else(|| Error::layout(format!("{file} is damaged")))?;
         if swap.is_undone_if_interrupted() {
-            return self.undo(&swap);
+            return match self.unfinished {
+                Some(_) => self.undo(&swap),
+                None => self.close_intent(&swap),
+            };
         }
         self.root.join(SUCCESS).remove()?;
         let files = self.root.list(Depth::All, &|name| !name.starts_with(HIDDEN_PREFIX))?;

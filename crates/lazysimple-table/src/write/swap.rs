@@ -136,10 +136,12 @@ impl Swap {
             if existing.contains(staged) {
                 continue;
             }
-            if !existing.contains(path) {
+            // With no old files at stake, a new one that is gone is only missing.
+            if !existing.contains(path) && !self.retired.is_empty() {
                 return Err(Error::layout(format!(
-                    "{root} was left in the middle of a change, and {staged}, which was to become {path}, has been removed since; the files that it replaces are in {}",
-                    manifest::OLD
+                    "{root} was left in the middle of a change, and {staged}, which was to become {path}, has been removed since; the files that it replaces are in {}, in the order of {}; move them back or away, remove that file, and write the table again",
+                    manifest::OLD,
+                    manifest::INTENT
                 )));
             }
             done.published.insert(path);
@@ -192,7 +194,9 @@ impl Swap {
     pub(super) fn undo(&self, root: &Location) -> Result<()> {
         root.for_each(&self.published, |file| root.join(&file.path).remove())?;
         self.flush_directories(root)?;
-        self.published.iter().for_each(|file| root.prune(directory_of(&file.path)));
+        for file in &self.published {
+            root.prune(directory_of(&file.path));
+        }
         Ok(())
     }
 
@@ -209,7 +213,9 @@ impl Swap {
         root.for_each(&asides, |path| root.join(path).remove())?;
         let paths = self.retired.iter().chain(&self.dropped);
         let directories: HashSet<_> = paths.map(|path| directory_of(path)).collect();
-        directories.into_iter().for_each(|directory| root.prune(directory));
+        for directory in directories {
+            root.prune(directory);
+        }
         Ok(())
     }
 
@@ -232,6 +238,6 @@ fn aside(index: usize) -> String {
     format!("{}/{index}", manifest::OLD)
 }
 
-fn directory_of(path: &str) -> &str {
+pub(super) fn directory_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(directory, _)| directory)
 }

@@ -227,21 +227,7 @@ impl TableWriter {
         if dest.exists()? && !dest.join(UNFINISHED).exists()? {
             self.earlier_output(dest, &definition)?;
         }
-        let ddl = match self.if_exists {
-            IfExists::Append => None,
-            IfExists::Fail | IfExists::Replace => {
-                let count = columns.file_schema.fields().len();
-                let ddl = definition::ddl(
-                    dest,
-                    definition.clone(),
-                    count,
-                    Format::Text,
-                    self.options.dialect(),
-                );
-                guards::check_spares_schema(dest, &self.schema_files, ddl.as_deref())?;
-                ddl
-            }
-        };
+        let ddl = self.ddl(dest, &definition)?;
 
         let codec = self.compression.map_or(Codec::None, Compression::codec);
         let schema = Arc::clone(&columns.file_schema);
@@ -258,6 +244,18 @@ impl TableWriter {
         }
         committed?;
         Ok(summary)
+    }
+
+    /// The DDL to write, unless `dest` keeps its own.
+    fn ddl(&self, dest: &Location, definition: &TableDefinition) -> Result<Option<String>> {
+        if self.if_exists == IfExists::Append {
+            return Ok(None);
+        }
+        let columns = definition.columns.len();
+        let dialect = self.options.dialect();
+        let ddl = definition::ddl(dest, definition.clone(), columns, Format::Text, dialect);
+        guards::check_spares_schema(dest, &self.schema_files, ddl.as_deref())?;
+        Ok(ddl)
     }
 
     fn commit(
@@ -295,12 +293,14 @@ impl TableWriter {
         }
         swap.undo_if_interrupted();
         destination.commit(&swap)?;
+        if self.if_exists == IfExists::Append {
+            // The rows are in. An error now would have them added twice.
+            let _ = destination.discard_all();
+            return Ok(());
+        }
         destination.discard_all()?;
         destination.finish()?;
-        if self.if_exists != IfExists::Append {
-            destination.declare_success()?;
-        }
-        Ok(())
+        destination.declare_success()
     }
 
     /// What must go from `dest`, if it may.
