@@ -18,6 +18,7 @@ import thrift_race
 from chart import draw
 from harness import (
     ENGINES,
+    IN_MEMORY,
     OURS,
     RELEASE,
     ROOT,
@@ -31,7 +32,7 @@ from harness import (
     race,
     rust,
 )
-from peers import Peer, Polars, Text, all_peers
+from peers import Codec, Peer, Polars, Text, all_peers, timed_read
 from polars.testing import assert_frame_equal
 
 TPCH = {
@@ -86,22 +87,39 @@ class Workload:
         timers = {OURS: in_rust("read", self.text.path, self.columns)}
         for peer in peers:
             check_equal(peer.name, pa.table(peer.read(self.text)), self.table)
-            timers[peer.name] = in_python(partial(peer.read, self.text))
+            timers[peer.name] = in_python(timed_read(peer, self.text))
         if self.text.is_flat():
             check_equal("arrow-csv", self.read_in_rust("arrow-csv", self.text.path), self.table)
             timers["arrow-csv"] = in_rust("arrow-csv", self.text.path, self.columns)
         self.report("text to Arrow", 3, self.race(timers))
 
-    def convert(self, peers: list[Peer]) -> None:
+    def convert(self, peers: list[Peer], codec: Codec = "snappy") -> None:
+        path, columns = self.text.path, self.columns
         outputs = {name: self.folder / f"{name}.parquet" for name in [OURS, *(peer.name for peer in peers)]}
-        timers = {OURS: in_rust("convert", self.text.path, self.columns, "--out", outputs[OURS])}
+        out = outputs[OURS]
+        flags = [f"--columns={columns}", f"--compression={codec}"]
+        ours = {
+            OURS: in_rust("convert", path, columns, "--out", out, "--compression", codec),
+            "the command": in_python(partial(command, "convert", path, out, *flags), out),
+            "Python": in_python(partial(lazysimple.convert, path, out, columns, compression=codec), out),
+        }
+        timers = dict(ours)
         for peer in peers:
-            timers[peer.name] = in_python(partial(peer.convert, self.text, outputs[peer.name]), outputs[peer.name])
+            job = partial(peer.convert, self.text, outputs[peer.name], codec)
+            timers[peer.name] = in_python(job, outputs[peer.name])
         speeds = self.race(timers)
         for name, output in outputs.items():
             check_equal(f"{name}'s Parquet", pq.read_table(output), self.table)
         size, *sizes = (output.stat().st_size for output in outputs.values())
-        self.report("text to Parquet", 2, speeds, f"; our file is {size / min(sizes):.2f}x the smallest")
+
+        fastest = max(speeds[peer.name] for peer in peers)
+        remarks = [f"{name} {speeds.pop(name) / fastest:.2f}x" for name in ours if name != OURS]
+        remarks.append(f"our file is {size / min(sizes):.2f}x the smallest")
+        title = "text to Parquet" if codec == "snappy" else f"text to Parquet, {codec}"
+        self.report(title, 1.5 if self.name == "logs" else 3, speeds, "; " + "; ".join(remarks))
+
+    def zstd(self, peers: list[Peer]) -> None:
+        self.convert(peers, "zstd")
 
     def write(self, peers: list[Peer]) -> None:
         out = self.folder / "written.txt"
@@ -120,7 +138,7 @@ class Workload:
         self.report("Arrow to text", 2, self.race(timers))
 
     def rows(self, _peers: list[Peer]) -> None:
-        if self.text.is_flat():
+        if self.name in {"lineitem", "sparse", "logs"}:
             rounds = [map(float, rust("rows", self.name, self.text.path).split()) for _ in range(self.rounds)]
             read, write, csv_read, csv_write = (max(speeds) for speeds in zip(*rounds, strict=True))
             self.report("serde, reading", 1.5, {OURS: read, "csv": csv_read})
@@ -232,7 +250,7 @@ class Workload:
         self.report("two threads", 1.8, self.race({OURS: read(2), "one thread": read(1)}))
 
 
-JOBS = ["read", "convert", "write", "hive", "rows", "threads", "interfaces", "polars"]
+JOBS = ["read", "convert", "zstd", "write", "hive", "rows", "threads", "interfaces", "polars"]
 # These take long, so they run with the first workload only.
 ONE_WORKLOAD_JOBS = ["forms", "codecs", "files", "tpch", "thrift", "spark"]
 JOBS += ONE_WORKLOAD_JOBS
@@ -250,7 +268,7 @@ def main() -> None:
     print(f"{processor()}, {os.cpu_count()} cores. " + ", ".join(f"{peer.name} {peer.version}" for peer in peers))
     print("\n| job | workload | ratio | target | our MB/s | peers' MB/s |\n|---|---|---|---|---|---|")
     for name in arguments.workloads:
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory(dir=IN_MEMORY) as folder:
             workload = Workload(name, Path(folder), arguments.megabytes, arguments.rounds)
             for job in arguments.jobs:
                 if job not in ONE_WORKLOAD_JOBS or name == arguments.workloads[0]:

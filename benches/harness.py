@@ -15,9 +15,11 @@ from peers import entry_type, is_nested
 ROOT = Path(__file__).parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
 RELEASE, ENGINES = TARGET / "release", TARGET / "engines"
-WORKLOADS = ["lineitem", "events", "sparse", "logs"]
+WORKLOADS = ["lineitem", "events", "sparse", "logs", "sales"]
 OURS = "lazysimple"
 REPEATS = 3
+# We flush our files and the peers do not, so all write to memory.
+IN_MEMORY = "/dev/shm"
 
 Timer = Callable[[], float]
 
@@ -69,14 +71,33 @@ def leaves(array: pa.Array, kind: pa.DataType) -> Iterator[pa.Array]:
         yield array.cast(kind)
 
 
-def check_equal(name: str, theirs: pa.Table, ours: pa.Table) -> None:
+def in_order(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Whole rows, sorted by the columns that are not nested."""
+    keys = {field.name: table[at].cast(field.type) for at, field in enumerate(schema) if not is_nested(field.type)}
+    if not keys:
+        return table
+    order = pc.sort_indices(pa.table(keys), [(name, "ascending") for name in keys])
+    views = {pa.string_view(): pa.large_string()}
+    plain = pa.schema(field.with_type(views.get(field.type, field.type)) for field in table.schema)
+    return table.cast(plain).take(order)
+
+
+def first_difference(theirs: pa.Table, ours: pa.Table) -> str | None:
     for column, expected, field in zip(theirs.columns, ours.columns, ours.schema, strict=True):
         pairs = zip(
             leaves(column.combine_chunks(), field.type), leaves(expected.combine_chunks(), field.type), strict=True
         )
-        # A peer may reorder rows to go faster.
-        if not all(left.equals(right) or left.sort().equals(right.sort()) for left, right in pairs):
-            raise ValueError(f"{name} and {OURS} disagree on {field.name}")
+        if not all(left.equals(right) for left, right in pairs):
+            return str(field.name)
+    return None
+
+
+def check_equal(name: str, theirs: pa.Table, ours: pa.Table) -> None:
+    """A peer may reorder whole rows to go faster."""
+    if first_difference(theirs, ours) is None:
+        return
+    if column := first_difference(in_order(theirs, ours.schema), in_order(ours, ours.schema)):
+        raise ValueError(f"{name} and {OURS} disagree on {column}")
 
 
 def processor() -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import chdb
 import duckdb
@@ -40,6 +40,7 @@ class Text:
 
 
 Writer = Callable[[], Any]
+Codec = Literal["snappy", "zstd"]
 
 
 class Peer(Protocol):
@@ -49,8 +50,8 @@ class Peer(Protocol):
     def read(self, text: Text) -> Any:
         """The table in the peer's own Arrow memory, as anything that `pa.table` takes."""
 
-    def convert(self, text: Text, out: Path) -> None:
-        """Writes Parquet with Snappy."""
+    def convert(self, text: Text, out: Path, codec: Codec) -> None:
+        """Writes Parquet with `snappy` or `zstd`."""
 
     def writer(self, table: pa.Table, text: Text) -> Writer | None:
         """Takes the table in, and gives a job that writes it as text into memory, if the peer can."""
@@ -101,8 +102,8 @@ class Polars:
     def read(self, text: Text) -> Any:
         return self.scan(text).collect(engine="streaming")
 
-    def convert(self, text: Text, out: Path) -> None:
-        self.scan(text).sink_parquet(out, compression="snappy")
+    def convert(self, text: Text, out: Path, codec: Codec) -> None:
+        self.scan(text).sink_parquet(out, compression=codec)
 
     def writer(self, table: pa.Table, text: Text) -> Writer | None:
         frame, out = pl.DataFrame(table), io.BytesIO()
@@ -154,8 +155,8 @@ class DuckDB:
     def read(self, text: Text) -> Any:
         return self.connection.sql(self.select(text)).to_arrow_table()
 
-    def convert(self, text: Text, out: Path) -> None:
-        self.connection.execute(f"COPY ({self.select(text)}) TO '{out}' (FORMAT parquet, COMPRESSION snappy)")
+    def convert(self, text: Text, out: Path, codec: Codec) -> None:
+        self.connection.execute(f"COPY ({self.select(text)}) TO '{out}' (FORMAT parquet, COMPRESSION {codec})")
 
     def writer(self, table: pa.Table, text: Text) -> Writer | None:
         return None
@@ -198,8 +199,8 @@ class PyArrow:
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             return pa.Table.from_batches(list(pool.map(nest, table.to_batches())))
 
-    def convert(self, text: Text, out: Path) -> None:
-        pq.write_table(self.read(text), out, compression="snappy")
+    def convert(self, text: Text, out: Path, codec: Codec) -> None:
+        pq.write_table(self.read(text), out, compression=codec)
 
     def writer(self, table: pa.Table, text: Text) -> Writer | None:
         options = pyarrow.csv.WriteOptions(
@@ -253,7 +254,7 @@ class ClickHouse:
     SETTINGS = (
         "SETTINGS format_csv_allow_double_quotes=0, "
         "input_format_csv_trim_whitespaces=0, input_format_csv_detect_header=0, "
-        "output_format_arrow_compression_method='none', output_format_parquet_compression_method='snappy', "
+        "output_format_arrow_compression_method='none', "
         "output_format_parquet_write_bloom_filter=0, engine_file_truncate_on_insert=1, format_csv_delimiter="
     )
 
@@ -261,8 +262,9 @@ class ClickHouse:
         result = self.connection.query(self.select(text), "Arrow")
         return ArrowFile(result)
 
-    def convert(self, text: Text, out: Path) -> None:
-        self.connection.query(f"INSERT INTO FUNCTION file('{out}', Parquet) {self.select(text)}")
+    def convert(self, text: Text, out: Path, codec: Codec) -> None:
+        select = f"{self.select(text)}, output_format_parquet_compression_method='{codec}'"
+        self.connection.query(f"INSERT INTO FUNCTION file('{out}', Parquet) {select}")
 
     def writer(self, table: pa.Table, text: Text) -> Writer | None:
         if text.is_flat():
@@ -273,12 +275,19 @@ class ClickHouse:
 
 @dataclass
 class ArrowFile:
-    """A chdb result. Copying it into Python is left until after the timing."""
+    """A chdb result."""
 
     result: Any
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return pa.ipc.open_file(self.result.bytes()).read_all().__arrow_c_stream__(requested_schema)
+
+
+def timed_read(peer: Peer, text: Text) -> Callable[[], Any]:
+    """ClickHouse's own memory cannot be handed over, so it is timed without making Arrow of it."""
+    if isinstance(peer, ClickHouse):
+        return lambda: peer.connection.query(peer.select(text), "Null")
+    return lambda: peer.read(text)
 
 
 def all_peers() -> list[Peer]:

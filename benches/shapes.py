@@ -10,8 +10,8 @@ from pathlib import Path
 
 RNG = random.Random(7)
 WORDS = ["".join(RNG.choices("abcdefghijklmnopqrstuvwxyz", k=RNG.randint(2, 11))) for _ in range(20_000)]
-# More than a core's own caches and its branch predictor hold.
-BLOCK_BYTES = 4_000_000
+# No row repeats in a raced file, nor within a row group of a larger one.
+BLOCK_BYTES = 100_000_000
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Shape:
         return self.properties.get("field.delim", "\x01")
 
     def write(self, path: Path, size: int) -> int:
-        """Writes about `size` bytes of text by repeating a block of rows, and gives the true count."""
+        """Writes about `size` bytes of text by repeating a block of rows if need be, and gives the true count."""
         RNG.seed(1)
         block = bytearray()
         while len(block) < min(size, BLOCK_BYTES):

@@ -1,7 +1,6 @@
 """Times the tables of `shapes.py` through every interface, and ranks them against the peers."""
 
 import argparse
-import contextlib
 import os
 import tempfile
 import warnings
@@ -13,11 +12,13 @@ from typing import Any
 
 import lazysimple
 import pyarrow as pa
-from harness import ENGINES, OURS, check_equal, command, in_python, in_rust, processor, race, rust
-from peers import Peer, Text, all_peers
+import pyarrow.parquet as pq
+from harness import ENGINES, IN_MEMORY, OURS, Timer, check_equal, command, in_python, in_rust, processor, race, rust
+from peers import Peer, Text, all_peers, timed_read
 from shapes import PLAIN, SHAPES, Shape
 
 RACED_BYTES = 100_000_000
+RACED_JOBS = ["read", "convert", "write"]
 
 
 class Discard:
@@ -36,25 +37,36 @@ class Input:
         self.flags = ["--columns", shape.columns, f"--mode={shape.mode}", *properties]
         self.options: dict[str, Any] = {"schema": shape.columns, "properties": shape.properties, "mode": shape.mode}
 
-    def against(self, peers: list[Peer]) -> tuple[dict[str, float], dict[str, float]]:
-        """MB/s in reading and in writing. A peer that fails, or gives other values, is left out."""
-        table = lazysimple.read_table(self.path, columns=self.shape.select, **self.options)
-        text = Text(
-            self.path,
-            lazysimple.dataset(self.path, **self.options).schema,
-            False,
-            self.shape.delimiter(),
-            self.shape.select,
-        )
-        readers, writers = {OURS: in_rust("read", *self.for_rust)}, {OURS: in_rust("write", *self.for_rust)}
-        for peer in peers if self.shape.has_peers else []:
-            with contextlib.suppress(Exception):
+    def against(self, peers: list[Peer], jobs: list[str]) -> dict[str, dict[str, float]]:
+        """MB/s in each job. A peer that fails, or gives other values, is named and left out."""
+        shape, out = self.shape, self.path.with_name("out.parquet")
+        table = lazysimple.read_table(self.path, columns=shape.select, **self.options)
+        schema = lazysimple.dataset(self.path, **self.options).schema
+        text = Text(self.path, schema, False, shape.delimiter(), shape.select)
+
+        def timer_of(peer: Peer, job: str) -> Timer | None:
+            if job == "read":
                 check_equal(peer.name, pa.table(peer.read(text)), table)
-                readers[peer.name] = in_python(partial(peer.read, text))
-                if not self.shape.select and (writer := peer.writer(table, text)):
-                    writer()
-                    writers[peer.name] = in_python(writer)
-        return race(readers, self.size, 1), race(writers, self.size, 1)
+                return in_python(timed_read(peer, text))
+            if job == "convert":
+                peer.convert(text, out, "snappy")
+                check_equal(peer.name, pq.read_table(out), table)
+                return in_python(partial(peer.convert, text, out, "snappy"), out, repeats=2)
+            writer = peer.writer(table, text)
+            return writer and in_python(writer)
+
+        speeds = {}
+        for job in ["read"] if shape.select else jobs:
+            timers = {OURS: in_rust(job, *self.for_rust, *["--out", out] * (job == "convert"))}
+            for peer in peers if shape.has_peers else []:
+                try:
+                    if timer := timer_of(peer, job):
+                        timers[peer.name] = timer
+                except Exception as error:
+                    print(f"left out of {job}, {shape.columns[:40]}: {peer.name}: {str(error)[:80]!r}", flush=True)
+            speeds[job] = race(timers, self.size, 1)
+            out.unlink(missing_ok=True)
+        return speeds
 
     def through_interfaces(self) -> list[float]:
         """Seconds, in the order of `INTERFACES`."""
@@ -103,33 +115,34 @@ def print_table(heads: list[str], rows: list[list[str]]) -> None:
     print("", *(f"| {' | '.join(row)} |" for row in [heads, ["---"] * len(heads), *rows]), sep="\n", flush=True)
 
 
-def rank(names: list[str], folder: str) -> None:
+def rank(names: list[str], jobs: list[str], folder: str) -> None:
     peers = all_peers()
-    results = {name: Input(SHAPES[name], folder, RACED_BYTES).against(peers) for name in dict.fromkeys([PLAIN, *names])}
+    names = list(dict.fromkeys([PLAIN, *names]))
+    results = {name: Input(SHAPES[name], folder, RACED_BYTES).against(peers, jobs) for name in names}
 
-    def standing(name: str, job: int) -> tuple[float, list[str]]:
-        if job == 1 and SHAPES[name].select:
-            return 0, ["", "", ""]
+    def standing(name: str, job: str) -> list[str]:
+        if job not in results[name]:
+            return ["", "", ""]
         (_, ours), *others = results[name][job].items()
         peer, speed = max(others, key=lambda other: other[1], default=("our plain case", results[PLAIN][job][OURS]))
-        return ours / speed, [f"{ours:,.0f}", f"**{ours / speed:.2f}**", peer]
+        return [f"{ours:,.0f}", f"{ours / speed:.2f}", peer]
 
-    order = sorted(results, key=lambda name: standing(name, 0)[0])
-    heads = ["100 MB of", "read, MB/s", "ratio", "to", "write, MB/s", "ratio", "to"]
-    print_table(heads, [[name, *standing(name, 0)[1], *standing(name, 1)[1]] for name in order])
+    heads = ["100 MB of", *(head for job in jobs for head in [f"{job}, MB/s", "ratio", "to"])]
+    print_table(heads, [[name, *(cell for job in jobs for cell in standing(name, job))] for name in names])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES), metavar="NAME")
     parser.add_argument("--kilobytes", nargs="*", type=int, default=[1, 1000, 100_000, 1_000_000])
+    parser.add_argument("--jobs", nargs="+", choices=RACED_JOBS, default=RACED_JOBS)
     parser.add_argument("--no-peers", action="store_true")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", lazysimple.LossWarning)
     print(f"{processor()}, {os.cpu_count()} cores.")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir=IN_MEMORY) as folder:
         if not arguments.no_peers:
-            rank(arguments.shapes, folder)
+            rank(arguments.shapes, arguments.jobs, folder)
         for kilobytes in arguments.kilobytes:
             rows, is_small = [], kilobytes <= 1000
             for name in arguments.shapes:

@@ -41,6 +41,34 @@ def lazysimple(command):
 
 
 @pytest.fixture
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run(command):
+    """Runs the command, and gives its exit status and its output as text."""
+
+    def run(*arguments, **options):
+        line = [command, *map(str, arguments)]
+        return subprocess.run(line, capture_output=True, text=True, errors="replace", timeout=60, **options)
+
+    return run
+
+
+@pytest.fixture
+def put():
+    """Writes files from a mapping of path to text or bytes."""
+
+    def put(files):
+        for name, content in files.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+    return put
+
+
+@pytest.fixture
 def orders(tmp_path):
     """A partitioned table of several kinds of file, its definition, and its rows in order."""
     rng, rows, root = random.Random(1), [], tmp_path / "orders"

@@ -52,7 +52,6 @@ def test_text_that_only_starts_like_another_format(lazysimple):
         (b'1,a\n2,"b,c"\n', [*COLUMNS, "--delimiter=,"], "quoted CSV"),
         (b'"1","a"\n"2","b"\n', [], "quoted CSV"),
         (b'{"id":1,"name":"a"}\n', COLUMNS, "JSON lines"),
-        (b"1,a\n  \n", [*COLUMNS, "--delimiter=,"], "only blanks"),
         (b"1;a;2,5\n", ["--columns=id int, name string, price double", "--delimiter=,"], "--delimiter ';'"),
         (b"31/01/2024\n", ["--columns=day date"], "yyyy-MM-dd"),
         (b"id\x01name\n1\x01a\n", COLUMNS, "--skip-header 1"),
@@ -90,7 +89,7 @@ def test_slips_in_converting_write_nothing(lazysimple, tmp_path):
     (tmp_path / "t/k=/0").write_text("1\x01a\n")
     (tmp_path / "t.sql").write_text(ddl := "create table t (id int, name string) partitioned by (k string)")
     for arguments, status, cause in [
-        (["out.parquet.gz"], 2, "--compression"),
+        (["out.parquet.gz"], 2, "name the compression"),
         (["out.CSV"], 2, "cat --to"),
         (["t.sql", "--overwrite"], 2, "schema's file"),
         (["out/", "--partition=k==absent"], 1, "no partition"),

@@ -297,23 +297,25 @@ def test_a_partition_added_to_released_output_is_kept(released):
 
 
 def test_part_of_a_table_does_not_finish_released_output(released):
-    assert "did not finish" in released("unfinished", "--partition=day=3", "--sync", status=1)
+    assert "did not finish" in released("unfinished", "--partition=day=3", "--sync", status=2)
     assert not Path("unfinished/_SUCCESS").exists()
 
 
 def test_one_partition_without_its_key_does_not_replace_the_table(convert):
     before = stamps()
-    assert "`--partition-by day`" in convert("--overwrite", source="src/day=1", columns=["--columns=id bigint"], status=1)
+    assert "`--partition-by day`" in convert(
+        "--overwrite", source="src/day=1", columns=["--columns=id bigint"], status=2
+    )
     assert stamps() == before
 
 
 def test_part_of_a_table_is_not_written_among_files_of_unknown_format(convert):
-    assert "format is not known" in convert("--overwrite", "--partition=day=1", source="out", dest="src/", status=1)
+    assert "format is not known" in convert("--overwrite", "--partition=day=1", source="out", dest="src/", status=2)
 
 
 def test_a_glob_does_not_double_a_partition_that_was_respelled(convert):
     os.rename("src/day=1", "src/day=01")
-    assert "same values" in convert("--sync", source="src/day=*", status=1)
+    assert "same values" in convert("--sync", source="src/day=*", status=2)
     assert rows() == [(10, 1), (20, 2), (30, 3)]
 
 
@@ -323,3 +325,19 @@ def test_the_marks_of_a_failed_job_in_one_partition_go_when_it_is_written(conver
     put("src/day=1/000000_0", "10\n")
     convert(dest="new/")
     assert os.listdir("new/day=1") == ["part-00000.parquet"]
+
+
+@pytest.mark.parametrize("glob", ["day=1", "day=1/*", "day=1/**"])
+def test_an_excluded_partition_outlives_its_source(convert, glob):
+    shutil.rmtree("src/day=1")
+    convert("--sync", "--delete", "--exclude", glob)
+    assert rows() == [(10, 1), (20, 2), (30, 3)]
+
+
+@pytest.mark.parametrize("source", ["src/day=2/000001_0", "src/*/000001_0"])
+def test_some_of_a_partitions_files_do_not_replace_it(convert, source):
+    put("src/day=2/000001_0", "21\n")
+    put("t.sql", "CREATE TABLE t (id bigint) PARTITIONED BY (day int)")
+    convert("--sync")
+    assert "000000_0 would go" in convert("--sync", source=source, columns=["--schema=t.sql"], status=2)
+    assert rows() == [(10, 1), (20, 2), (21, 2), (30, 3)]

@@ -57,6 +57,9 @@ struct Job {
     /// Where the result goes: Parquet, or after the timing an Arrow stream.
     #[arg(long)]
     out: Option<PathBuf>,
+    /// That of Parquet.
+    #[arg(long, default_value = "snappy")]
+    compression: lazysimple_table::Compression,
     #[arg(long, default_value_t = 3)]
     repeats: usize,
     #[arg(long)]
@@ -158,7 +161,11 @@ fn main() -> Result<()> {
         }
         Command::Convert(job) => {
             let out = job.out.clone().ok_or("give --out")?.into();
-            job.time(|| Ok(Conversion::new(job.table()?, Format::Parquet).to_file(&out)?))?;
+            job.time(|| {
+                Ok(Conversion::new(job.table()?, Format::Parquet)
+                    .with_compression(job.compression)
+                    .to_file(&out)?)
+            })?;
         }
         Command::Scan(job) => {
             job.time(|| {

@@ -123,5 +123,6 @@ pub fn time(workload: Workload, text: &[u8]) -> Result<()> {
         Workload::Sparse => race!(Sparse),
         Workload::Logs => race!(Log),
         Workload::Events => Err("the csv crate has no nested values".into()),
+        Workload::Sales => Err("the sales have no Rust type".into()),
     }
 }

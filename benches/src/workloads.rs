@@ -5,6 +5,15 @@ use std::io::{self, Write};
 use fastrand::Rng;
 use tpchgen::generators::LineItemGenerator;
 
+/// How many values each key of the sales has.
+const SALES_KEYS: [u32; 11] =
+    [1823, 46_200, 204_000, 2_000_000, 1_920_800, 7200, 1_000_000, 12, 1000, 2_000_000, 100];
+/// The greatest of each price, in cents.
+const SALES_PRICES: [u32; 12] = [
+    10_000, 20_000, 20_000, 1_900_000, 1_900_000, 1_000_000, 2_000_000, 170_000, 1_900_000,
+    1_900_000, 2_100_000, 1_000_000,
+];
+
 /// A shape of table.
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Workload {
@@ -16,6 +25,8 @@ pub enum Workload {
     Sparse,
     /// Long strings, some of them not ASCII.
     Logs,
+    /// Like TPC-DS's store_sales: 11 keys and 12 prices, 4% NULL.
+    Sales,
 }
 
 impl Workload {
@@ -33,6 +44,11 @@ impl Workload {
             Self::Sparse => {
                 let types = ["bigint", "string", "double", "int"];
                 (0..200).map(|index| format!("c{index} {}", types[index % 4])).collect::<Vec<_>>().join(", ")
+            }
+            Self::Sales => {
+                let keys = (0..SALES_KEYS.len()).map(|index| format!("key{index} int"));
+                let prices = (0..SALES_PRICES.len()).map(|index| format!("price{index} decimal(7,2)"));
+                keys.chain(prices).collect::<Vec<_>>().join(", ")
             }
             Self::Logs => "at timestamp, level string, host string, status int, url string, agent string, message string".to_owned(),
         }
@@ -58,6 +74,7 @@ impl Workload {
                 Self::Events => rows.event()?,
                 Self::Sparse => rows.sparse()?,
                 Self::Logs => rows.log()?,
+                Self::Sales => rows.sale()?,
             }
             rows.line.push(b'\n');
             out.write_all(&rows.line)?;
@@ -183,6 +200,19 @@ impl Rows {
             _ => {
                 write!(rows.line, "{}", rows.rng.u32(..if column % 8 == 3 { 100 } else { 100_000 }))
             }
+        })
+    }
+
+    fn sale(&mut self) -> io::Result<()> {
+        self.join(SALES_KEYS.len() + SALES_PRICES.len(), 1, |rows, column| {
+            if rows.rng.u8(..100) < 4 {
+                return write!(rows.line, "\\N");
+            }
+            if let Some(&count) = SALES_KEYS.get(column) {
+                return write!(rows.line, "{}", rows.rng.u32(1..=count));
+            }
+            let cents = rows.rng.u32(..SALES_PRICES[column - SALES_KEYS.len()]);
+            write!(rows.line, "{}.{:02}", cents / 100, cents % 100)
         })
     }
 

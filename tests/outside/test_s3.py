@@ -81,7 +81,7 @@ def test_more_than_a_thousand_objects(lazysimple, bucket, port):
 
 
 @contextlib.contextmanager
-def dropping_proxy(port, drops):
+def dropping_proxy(port, drops, seconds_per_byte=0):
     """Passes connections on to the server, and cuts each after the bytes that `drops` gives."""
 
     class Handler(socketserver.BaseRequestHandler):
@@ -92,6 +92,7 @@ def dropping_proxy(port, drops):
                 with contextlib.suppress(OSError):
                     while budget[0] > 0 and (data := source.recv(min(65536, budget[0]))):
                         budget[0] -= len(data)
+                        time.sleep(seconds_per_byte * len(data))
                         sink.sendall(data)
                 for end in (source, sink):
                     with contextlib.suppress(OSError):
@@ -172,3 +173,30 @@ def test_credentials_are_in_no_message(lazysimple):
         failed = lazysimple("cat", "s3://bucket/t", "--columns=n int", env=environment(0) | secrets, status=1)
         server.shutdown()
     assert b"ExpiredToken: Too old." in failed.stderr and b"HIDDEN" not in failed.stderr
+
+
+def test_a_key_with_a_doubled_slash_is_read(lazysimple, bucket, port):
+    for number, key in enumerate(["t/day=1/0", "t/day=1//1", "t//day=2/0"]):
+        bucket.put_object(Key=key, Body=b"%d\n" % number)
+    cat = ["cat", f"s3://{bucket.name}/t", "--columns=n int, day int", "--to=arrow"]
+    rows = streamed_rows(lazysimple(*cat, env=environment(port)))
+    assert sorted((row["n"], row["day"]) for row in rows) == [(0, 1), (1, 1), (2, 2)]
+    assert streamed_rows(lazysimple(*cat, "--partition=day=2", env=environment(port))) == [{"n": 2, "day": 2}]
+
+
+@pytest.mark.parametrize("mark", ["t_$folder$", "t/"])
+def test_marks_of_directories_are_an_empty_table_and_block_nothing(lazysimple, bucket, port, mark):
+    for key in [mark, "out_$folder$", "out/day=1_$folder$"]:
+        bucket.put_object(Key=key, Body=b"")
+    env = environment(port)
+    env["AWS_ENDPOINT_URL_S3"] = env.pop("AWS_ENDPOINT_URL")
+    lazysimple("convert", f"s3://{bucket.name}/t", f"s3://{bucket.name}/out/", "--columns=n int", env=env)
+    assert streamed_rows(lazysimple("cat", f"s3://{bucket.name}/out", "--to=arrow", env=env)) == []
+
+
+def test_a_part_may_take_longer_than_half_a_minute(lazysimple, bucket, port, tmp_path):
+    (tmp_path / "t").write_bytes(b"%s\n" % (b"x" * 999) * 4000)
+    with dropping_proxy(port, lambda: 1 << 40, seconds_per_byte=33 / 4e6) as slow:
+        url = f"s3://{bucket.name}/t.txt"
+        lazysimple("convert", tmp_path / "t", url, "--columns=s string", env=environment(slow), timeout=55)
+    assert bucket.Object("t.txt").content_length == 4e6

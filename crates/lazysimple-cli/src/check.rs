@@ -36,7 +36,8 @@ impl Check {
         let printed =
             if self.json { writeln!(out, "{:#}", report.to_json()) } else { print(&report, out) };
         let is_allowed = |kind: LossKind| self.table.allow.iter().any(|name| name == kind.name());
-        if report.losses.iter().all(|(_, kind, _)| is_allowed(kind)) {
+        if report.unreadable.is_empty() && report.losses.iter().all(|(_, kind, _)| is_allowed(kind))
+        {
             Ok(printed?)
         } else {
             Err(Failure::Found)
@@ -88,15 +89,22 @@ fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
         };
         writeln!(out, "hint: {}{others}: {}", Printable(hint.file.as_bytes()), hint.message)?;
     }
+    for failure in &report.unreadable {
+        writeln!(out, "unreadable: {failure}")?;
+    }
     let total: u64 = report.losses.iter().map(|(.., loss)| loss.count).sum();
     let verdict = if total == 0 {
         "nothing".to_owned()
     } else {
         format!("data in {}", counted(total, "place"))
     };
+    let unread = match report.unreadable.len() as u64 {
+        0 => String::new(),
+        count => format!(", and fail on {}", counted(count, "file")),
+    };
     writeln!(
         out,
-        "{} in {}; Hive would lose {verdict}",
+        "{} in {}; Hive would lose {verdict}{unread}",
         counted(report.rows, "row"),
         counted(report.files, "file")
     )

@@ -1,11 +1,13 @@
 //! `lazysimple convert`.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::time::Instant;
 
 use clap::Args;
 use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
-use lazysimple_table::{Compression, Conversion, Format, Location, Rerun, RerunFlags, Summary};
+use lazysimple_table::{
+    Compression, Conversion, Engine, Format, Location, Rerun, RerunFlags, Summary,
+};
 
 use crate::failure::{Failure, STANDARD_OUTPUT};
 use crate::report::{self, counted, say};
@@ -32,6 +34,11 @@ pub struct Convert {
     /// [default: snappy for Parquet, and from DEST's ending for text]
     #[arg(long, value_name = "NAME")]
     compression: Option<Compression>,
+
+    /// Write the DDL and the Parquet that this engine needs: hive, hive2, spark, trino, athena, impala
+    /// or duckdb [default: files for all but hive2, and DDL for the engine that printed the schema]
+    #[arg(long = "for", value_name = "ENGINE")]
+    engine: Option<Engine>,
 
     /// About how large a directory's files are, as in 128MB
     #[arg(long, value_name = "SIZE", default_value = "256MB", value_parser = size)]
@@ -76,6 +83,11 @@ impl Convert {
             "-" if self.json => {
                 return Err(Failure::usage("with `--json`, DEST cannot be standard output"));
             }
+            "-" if io::stdout().is_terminal() => {
+                return Err(Failure::usage(
+                    "raw bytes are not written to a terminal; redirect them, or use `cat`",
+                ));
+            }
             "-" => Location::from_file(duplicate(io::stdout())?, STANDARD_OUTPUT),
             dest => Location::parse(dest)?,
         };
@@ -99,6 +111,9 @@ impl Convert {
             .with_progress(move |bytes| advanced.inc(bytes));
         if let Some(compression) = self.compression {
             conversion = conversion.with_compression(compression);
+        }
+        if let Some(engine) = self.engine {
+            conversion = conversion.with_engine(engine);
         }
         if let Some(rejects) = &self.rejects {
             conversion = conversion.with_rejects(Location::parse(rejects)?);

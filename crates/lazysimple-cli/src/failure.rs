@@ -69,6 +69,7 @@ pub fn printable_lines(text: &str) -> String {
 
 impl From<lazysimple::Error> for Failure {
     fn from(error: lazysimple::Error) -> Self {
+        let error = error.worded_for(FrontEnd::Command);
         match error.kind() {
             ErrorKind::Schema | ErrorKind::Options => Self::usage(error),
             _ => Self::data(error),

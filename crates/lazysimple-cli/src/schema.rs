@@ -6,7 +6,7 @@ use arrow_schema::{DataType, Field};
 use clap::Subcommand;
 use lazysimple::Printable;
 use lazysimple_schema::{HIVE_TYPE_KEY, Storage, TableDefinition};
-use lazysimple_table::{Idl, Location, TableSpec, without_credentials};
+use lazysimple_table::{Engine, Format, Idl, Location, Table, TableSpec, without_credentials};
 use lazysimple_thrift::ThriftSchema;
 
 use crate::failure::Failure;
@@ -18,13 +18,17 @@ pub enum Schema {
     /// Print the Arrow schema and the delimiters in force
     #[command(mut_args = hide(&["partition", "exclude", "from", "protocol", "written_with", "mode", "allow"]))]
     Show {
-        /// The same as --schema
+        /// The same as --schema; with --for, also a directory of Parquet
         #[arg(value_name = "FILE", conflicts_with_all = ["schema", "columns"])]
         file: Option<String>,
 
         /// Print the definition as DDL instead
         #[arg(long)]
         ddl: bool,
+
+        /// Print the DDL of the table as Parquet, for hive, hive2, spark, trino, athena, impala or duckdb
+        #[arg(long = "for", value_name = "ENGINE", requires = "ddl")]
+        engine: Option<Engine>,
 
         #[command(flatten)]
         table: TableArgs,
@@ -58,7 +62,7 @@ pub enum Schema {
 impl Schema {
     pub fn run(self) -> Result<(), Failure> {
         let out = &mut io::stdout().lock();
-        let (ddl, table) = match self {
+        let (ddl, engine, table) = match self {
             Self::Infer { source, limit, table } => {
                 let table = table
                     .builder(Some(&source))?
@@ -67,9 +71,14 @@ impl Schema {
                 return Ok(write!(out, "{}", table.definition().to_ddl(Storage::Text))?);
             }
             Self::Diff { versions, table } => return diff(&versions, table.as_deref(), out),
-            Self::Show { file, ddl, mut table } => {
+            Self::Show { file, ddl, engine, mut table } => {
+                if let Some(engine) = engine
+                    && let Some(converted) = converted_table(file.as_deref(), &table)?
+                {
+                    return Ok(write!(out, "{}", converted.parquet_ddl(engine)?)?);
+                }
                 table.schema = file.or(table.schema);
-                (ddl, table)
+                (ddl, engine, table)
             }
         };
         if !table.has_columns() {
@@ -82,6 +91,11 @@ impl Schema {
         let mut definition = table.definition().clone();
         definition.name.extend(thrift.map(|schema| schema.name().to_owned()));
         definition.location = definition.location.as_deref().map(without_credentials);
+        if let Some(engine) = engine {
+            // That is where the text is.
+            definition.location = None;
+            return Ok(write!(out, "{}", definition.to_parquet_ddl(engine))?);
+        }
         if ddl {
             // Some Thrift types have no text, and then Hive must not be given a definition.
             table.read(None, None)?;
@@ -106,6 +120,22 @@ impl Schema {
         })?;
         Ok(())
     }
+}
+
+/// The table of Parquet in a directory, if `path` is one or is the DDL written into one.
+fn converted_table(path: Option<&str>, arguments: &TableArgs) -> Result<Option<Table>, Failure> {
+    let Some(path) = path else { return Ok(None) };
+    let directory = match path.strip_suffix("_CREATE_TABLE.sql") {
+        Some("") => ".",
+        Some(directory) => directory,
+        None => path,
+    };
+    let location = Location::parse(directory)?;
+    if !location.is_directory()? {
+        return Ok(None);
+    }
+    let table = arguments.builder(Some(directory))?.with_inferred_rows(1).open()?;
+    Ok((table.format() == Format::Parquet).then_some(table))
 }
 
 fn diff(versions: &[String], table: Option<&str>, out: &mut impl Write) -> Result<(), Failure> {

@@ -7,7 +7,7 @@ use std::slice;
 
 use clap::builder::PossibleValue;
 use clap::{Arg, Args};
-use lazysimple::{LossKind, Printable};
+use lazysimple::{FrontEnd, LossKind, Printable};
 use lazysimple_table::{
     Error, Idl, Location, SchemaSource, TableBuilder, TableSpec, without_credentials,
 };
@@ -59,9 +59,9 @@ pub struct TableArgs {
     #[arg(long, value_name = "BYTE", allow_hyphen_values = true)]
     map_key_delimiter: Option<String>,
 
-    /// The text of NULL [default: \N]
+    /// The text of NULL; may be repeated [default: \N]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    null: Option<String>,
+    null: Vec<String>,
 
     /// The escape character [default: none]
     #[arg(long, value_name = "BYTE")]
@@ -75,7 +75,7 @@ pub struct TableArgs {
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
 
-    /// Any Hive serde or table property, as raw text; may be repeated
+    /// Any Hive serde or table property, as raw text or a delimiter such as '\t'; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = property)]
     property: Vec<(String, String)>,
 
@@ -123,7 +123,7 @@ impl TableArgs {
     }
 
     pub fn spec(&self) -> Result<TableSpec, Failure> {
-        let mut spec = TableSpec::default();
+        let mut spec = TableSpec::new(FrontEnd::Command);
         if let Some(path) = &self.schema {
             spec.set_schema(schema_file(path)?);
         }
@@ -151,7 +151,7 @@ impl TableArgs {
             ("collection_delimiter", self.collection_delimiter.as_slice()),
             ("map_key_delimiter", self.map_key_delimiter.as_slice()),
             ("escape", self.escape.as_slice()),
-            ("null", self.null.as_slice()),
+            ("null", &self.null),
             ("encoding", self.encoding.as_slice()),
             ("skip_header", skip_header.as_slice()),
             ("mode", slice::from_ref(&self.mode)),

@@ -53,7 +53,8 @@ struct SqlOptions {
 
 impl SqlOptions {
     fn parse(options: &HashMap<String, String>) -> Result<Self> {
-        let mut parsed = Self::default();
+        let mut parsed =
+            Self { spec: TableSpec::new(lazysimple::FrontEnd::Sql), ..Self::default() };
         for (name, value) in options {
             // DataFusion gives this prefix to names that have no dot.
             match (name.strip_prefix("format.").unwrap_or(name), &*value.to_ascii_lowercase()) {

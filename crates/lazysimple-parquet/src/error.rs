@@ -30,6 +30,19 @@ pub enum Error {
     Data(#[from] ArrowError),
 }
 
+impl Error {
+    /// Names the column whose values could not be written.
+    pub(crate) fn in_column(self, name: &str) -> Self {
+        match self {
+            Self::Unsupported(cause) => Self::Unsupported(format!("column {name}: {cause}")),
+            Self::Data(cause) => {
+                Self::Data(ArrowError::ParquetError(format!("column {name}: {cause}")))
+            }
+            other => other,
+        }
+    }
+}
+
 impl From<ParquetError> for Error {
     fn from(error: ParquetError) -> Self {
         match error {

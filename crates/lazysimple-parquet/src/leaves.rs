@@ -12,6 +12,15 @@ pub(crate) fn retyped(field: &FieldRef, array: &dyn Array) -> FieldRef {
     Arc::new(Field::clone(field).with_data_type(array.data_type().clone()))
 }
 
+/// The type of the values, whichever way Arrow encodes them.
+pub(crate) fn value_type(data_type: &DataType) -> &DataType {
+    match data_type {
+        DataType::Dictionary(_, values) => value_type(values),
+        DataType::RunEndEncoded(_, values) => value_type(values.data_type()),
+        plain => plain,
+    }
+}
+
 /// The type around other children. A primitive stays as it is.
 pub fn map_children(
     data_type: &DataType,
@@ -30,7 +39,7 @@ pub fn map_children(
 /// Rebuilds an array around other leaves.
 pub(crate) fn map_leaves(
     array: &ArrayRef,
-    replace: &mut dyn FnMut(&ArrayRef) -> ArrayRef,
+    replace: &mut dyn FnMut(&ArrayRef) -> Result<ArrayRef, ArrowError>,
 ) -> Result<ArrayRef, ArrowError> {
     Ok(match array.data_type() {
         DataType::List(_) => {
@@ -75,7 +84,7 @@ pub(crate) fn map_leaves(
                 fields.iter().zip(&columns).map(|(field, column)| retyped(field, column)).collect();
             Arc::new(StructArray::try_new(fields, columns, nulls)?)
         }
-        _ => replace(array),
+        _ => replace(array)?,
     })
 }
 
@@ -83,7 +92,7 @@ pub(crate) fn leaves(array: &ArrayRef) -> Result<Vec<ArrayRef>, ArrowError> {
     let mut leaves = Vec::new();
     map_leaves(array, &mut |leaf| {
         leaves.push(leaf.clone());
-        leaf.clone()
+        Ok(leaf.clone())
     })?;
     Ok(leaves)
 }

@@ -7,11 +7,11 @@
 //! use std::sync::Arc;
 //!
 //! use arrow_array::{Int32Array, RecordBatch};
-//! use lazysimple_parquet::{Codec, Encoder};
+//! use lazysimple_parquet::{Codec, Encoder, Forms};
 //!
 //! let batch = RecordBatch::try_from_iter([("n", Arc::new(Int32Array::from(vec![1, 2])) as _)])?;
-//! let encoder = Encoder::new(batch.schema(), Codec::Snappy)?;
-//! let mut group = encoder.start_row_group(&batch, 1.0)?;
+//! let encoder = Encoder::new(batch.schema(), Codec::Snappy, Forms::Current)?;
+//! let mut group = encoder.start_row_group(2)?;
 //! group.write(&batch)?;
 //!
 //! let mut bytes = Vec::new();
@@ -22,7 +22,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod calendar;
 mod error;
+mod footer;
 mod leaves;
 mod read;
 mod write;
@@ -30,4 +32,6 @@ mod write;
 pub use error::{Error, Result};
 pub use leaves::map_children;
 pub use read::{Batches, ParquetFile};
-pub use write::{Codec, EncodedRowGroup, Encoder, FileWriter, RowGroup};
+pub use write::{
+    Codec, ColumnBounds, EncodedRowGroup, Encoder, FileSummary, FileWriter, Forms, RowGroup,
+};

@@ -5,9 +5,9 @@ use std::io::{BufReader, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{TimestampMicrosecondType, TimestampNanosecondType};
+use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef, TimeUnit};
 use bytes::Bytes;
 use lazysimple::driver::{RangeReader, ReadAt};
@@ -20,7 +20,8 @@ use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
 use crate::error::{Error, Result};
-use crate::leaves::{leaves, map_children};
+use crate::footer::Clock;
+use crate::leaves::{leaves, map_children, map_leaves, value_type};
 
 const BATCH_ROWS: usize = 8192;
 /// Long rows make shorter batches, since a column of one holds 2 GiB at most.
@@ -64,11 +65,17 @@ impl ParquetFile {
         if !columns.contains(&true) {
             return Ok(Self { source, metadata, int96: None });
         }
-        let mut flags = columns.iter().copied();
-        let fields = metadata.schema().fields().iter().map(|field| with_micros(field, &mut flags));
-        let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-        let options = ArrowReaderOptions::new().with_schema(schema);
-        let in_micros = ArrowReaderMetadata::try_new(metadata.metadata().clone(), options)?;
+        // An Arrow schema in the footer may name any unit, so both are set.
+        let in_unit = |unit| {
+            let mut flags = columns.iter().copied();
+            let fields =
+                metadata.schema().fields().iter().map(|field| with_unit(field, unit, &mut flags));
+            let options = ArrowReaderOptions::new()
+                .with_schema(Arc::new(Schema::new(fields.collect::<Vec<_>>())));
+            ArrowReaderMetadata::try_new(metadata.metadata().clone(), options)
+        };
+        let in_micros = in_unit(TimeUnit::Microsecond)?;
+        let metadata = in_unit(TimeUnit::Nanosecond)?;
         Ok(Self { source, metadata, int96: Some(Int96 { in_micros, columns, unit }) })
     }
 
@@ -87,6 +94,16 @@ impl ParquetFile {
 
     /// The rows of the row groups that start in this range of bytes.
     pub fn read(self, range: Range<u64>) -> Result<Batches> {
+        let Some(clock) = Clock::of(self.metadata.metadata().file_metadata())? else {
+            return self.read_as_stored(range);
+        };
+        let columns = self.metadata.parquet_schema().columns().iter();
+        let types: Vec<_> = columns.map(|column| column.physical_type()).collect();
+        let batches = self.read_as_stored(range)?;
+        Ok(Box::new(batches.map(move |batch| restored(&batch?, &clock, &types))))
+    }
+
+    fn read_as_stored(self, range: Range<u64>) -> Result<Batches> {
         let in_nanos = self.reader(&self.metadata, &range)?;
         let Some(int96) = &self.int96 else {
             return Ok(Box::new(in_nanos.map(|batch| Ok(batch?))));
@@ -144,6 +161,20 @@ impl Int96 {
     }
 }
 
+/// The batch with the dates and times that the file's writer was given.
+fn restored(batch: &RecordBatch, clock: &Clock, types: &[Type]) -> Result<RecordBatch> {
+    let mut types = types.iter().copied();
+    let mut columns = Vec::new();
+    for (column, field) in batch.columns().iter().zip(batch.schema_ref().fields()) {
+        let column = map_leaves(column, &mut |leaf| {
+            clock.restore(leaf, types.next().expect("each leaf is a column"))
+        });
+        columns.push(column.map_err(|error| Error::from(error).in_column(field.name()))?);
+    }
+    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+    Ok(RecordBatch::try_new_with_options(batch.schema(), columns, &options)?)
+}
+
 fn rows_per_batch(group: &RowGroupMetaData) -> usize {
     let size = |column: &ColumnChunkMetaData| {
         column.unencoded_byte_array_data_bytes().unwrap_or(0).max(column.uncompressed_size())
@@ -152,16 +183,17 @@ fn rows_per_batch(group: &RowGroupMetaData) -> usize {
     (group.num_rows().saturating_mul(BATCH_BYTES) / bytes).max(1) as usize
 }
 
-/// The field with microseconds in each leaf that `flags` marks.
-fn with_micros(field: &FieldRef, flags: &mut dyn Iterator<Item = bool>) -> FieldRef {
-    let data_type = match field.data_type() {
-        nested if nested.is_nested() => map_children(nested, |child| with_micros(child, flags)),
-        leaf => match (flags.next(), leaf) {
-            (Some(true), DataType::Timestamp(_, zone)) => {
-                DataType::Timestamp(TimeUnit::Microsecond, zone.clone())
-            }
-            _ => leaf.clone(),
-        },
+/// The field with timestamps in `unit` in each leaf that `flags` marks.
+fn with_unit(field: &FieldRef, unit: TimeUnit, flags: &mut dyn Iterator<Item = bool>) -> FieldRef {
+    let own = field.data_type();
+    let data_type = if own.is_nested() {
+        map_children(own, |child| with_unit(child, unit, flags))
+    } else if flags.next() == Some(true)
+        && let DataType::Timestamp(_, zone) = value_type(own)
+    {
+        DataType::Timestamp(unit, zone.clone())
+    } else {
+        own.clone()
     };
     Arc::new(Field::clone(field).with_data_type(data_type))
 }

@@ -17,6 +17,7 @@ use crate::table::Table;
 pub struct Target {
     to: Option<String>,
     compression: Option<String>,
+    engine: Option<String>,
     file_size: Option<u64>,
     rejects: Option<String>,
     sync: bool,
@@ -49,6 +50,10 @@ impl Conversion {
                 .with_rerun(Rerun::try_from(flags)?);
             if let Some(name) = target.compression {
                 conversion = conversion.with_compression(name.parse()?);
+            }
+            if let Some(name) = target.engine {
+                conversion =
+                    conversion.with_engine(name.parse().map_err(lazysimple_table::Error::usage)?);
             }
             if let Some(bytes) = target.file_size {
                 conversion = conversion.with_file_size(bytes);

@@ -1,5 +1,8 @@
 //! A table's builder from the arguments that every Python function takes.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use lazysimple_table::{SchemaSource, TableBuilder, TableSpec};
 use pyo3::prelude::*;
 use pyo3_arrow::PySchema;
@@ -21,8 +24,9 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn into_builder(self) -> PyResult<TableBuilder> {
-        let mut spec = TableSpec::default();
+    /// Setting `stop` ends all work on the table.
+    pub fn into_builder(self, stop: &Arc<AtomicBool>) -> PyResult<TableBuilder> {
+        let mut spec = TableSpec::new(lazysimple::FrontEnd::Python);
         if let Some(text) = self.schema_text {
             spec.set_schema(SchemaSource::Text(text));
         } else if let Some(path) = self.schema_file {
@@ -39,8 +43,9 @@ impl Source {
         for (name, value) in &self.options {
             spec.set(name, value).map_err(exception)?;
         }
-        let source = self.place.map(Place::into_source).transpose()?;
+        let source = self.place.map(|place| place.into_source(stop)).transpose()?;
         let builder = spec.builder(source, lazysimple_thrift::describe).map_err(exception)?;
+        let builder = builder.with_interrupt(stop.clone());
         Ok(if self.for_polars { builder.with_polars_types() } else { builder })
     }
 }

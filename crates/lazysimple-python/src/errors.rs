@@ -21,7 +21,7 @@ pub fn exception(error: impl Into<Error>) -> PyErr {
 
 fn build(py: Python, error: &Error) -> PyResult<PyErr> {
     let module = py.import("lazysimple._errors")?;
-    let message = module.call_method1("in_python_terms", (error.to_string(),))?;
+    let message = error.to_string();
     let io_error = match error {
         Error::Io { source, .. } | Error::Arrow(arrow_schema::ArrowError::IoError(_, source)) => {
             Some(source)
@@ -38,12 +38,13 @@ fn build(py: Python, error: &Error) -> PyResult<PyErr> {
     };
     let exists = matches!(error, Error::Exists(_)).then_some(io::ErrorKind::AlreadyExists);
     if let Some(kind) = io_error.map(io::Error::kind).or(exists).filter(|kind| !is_damage(kind)) {
-        return Ok(io::Error::new(kind, message.to_string()).into());
+        return Ok(io::Error::new(kind, message).into());
     }
     let (mut class, place) = ("DataError", PyDict::new(py));
     match error {
         Error::Usage(_) | Error::Schema(_) => class = "UsageError",
         Error::Text(text) => {
+            place.set_item("cause", text.message())?;
             place.set_item("file", text.file())?;
             place.set_item("line", text.line())?;
             place.set_item("row", text.row())?;

@@ -1,6 +1,8 @@
 //! Paths, URLs and Python's binary file objects as locations.
 
 use std::io::{self, Read, Write};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use lazysimple_table::Location;
 use pyo3::prelude::*;
@@ -16,7 +18,7 @@ pub enum Place {
     Object(Py<PyAny>, String),
 }
 
-struct FileObject(Py<PyAny>);
+pub struct FileObject(pub Py<PyAny>);
 
 impl Place {
     pub fn name(&self) -> &str {
@@ -25,7 +27,12 @@ impl Place {
         }
     }
 
-    pub fn into_source(self) -> PyResult<Location> {
+    /// Setting `stop` ends a wait for a pipe.
+    pub fn into_source(self, stop: &Arc<AtomicBool>) -> PyResult<Location> {
+        #[cfg(unix)]
+        if let Some(pipe) = crate::pipe::Pipe::at(&self, stop)? {
+            return Ok(Location::from_reader(pipe, self.name()));
+        }
         match self {
             Self::Named(name) => Location::parse(&name).map_err(exception),
             Self::Object(file, name) => Ok(Location::from_reader(FileObject(file), &name)),
@@ -35,12 +42,18 @@ impl Place {
     pub fn into_dest(self) -> PyResult<Location> {
         match self {
             Self::Object(file, name) => Ok(Location::from_writer(FileObject(file), &name)),
-            named => named.into_source(),
+            Self::Named(name) => Location::parse(&name).map_err(exception),
         }
     }
 }
 
 impl FileObject {
+    pub fn read_with(&self, method: &str, mut buffer: &mut [u8]) -> io::Result<usize> {
+        let bytes: PyBackedBytes =
+            self.call(|file| Ok(file.call_method1(method, (buffer.len(),))?.extract()?))?;
+        buffer.write_all(&bytes).map(|()| bytes.len())
+    }
+
     /// The exception stays inside the error, for `exception` to raise again.
     fn call<T>(&self, work: impl FnOnce(&Bound<PyAny>) -> PyResult<T>) -> io::Result<T> {
         Python::try_attach(|py| work(self.0.bind(py)).map_err(io::Error::other))
@@ -49,10 +62,8 @@ impl FileObject {
 }
 
 impl Read for FileObject {
-    fn read(&mut self, mut buffer: &mut [u8]) -> io::Result<usize> {
-        let bytes: PyBackedBytes =
-            self.call(|file| Ok(file.call_method1("read", (buffer.len(),))?.extract()?))?;
-        buffer.write_all(&bytes).map(|()| bytes.len())
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.read_with("read", buffer)
     }
 }
 

@@ -6,6 +6,8 @@ mod describe;
 mod errors;
 mod files;
 mod jobs;
+#[cfg(unix)]
+mod pipe;
 mod table;
 
 use lazysimple_table::{SchemaSource, TableSpec};

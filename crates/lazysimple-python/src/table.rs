@@ -38,10 +38,8 @@ impl Table {
         inferred_rows: Option<usize>,
     ) -> PyResult<Self> {
         let stop = Arc::<AtomicBool>::default();
-        let builder = source
-            .into_builder()?
-            .with_interrupt(stop.clone())
-            .with_inferred_rows(inferred_rows.unwrap_or(usize::MAX));
+        let builder =
+            source.into_builder(&stop)?.with_inferred_rows(inferred_rows.unwrap_or(usize::MAX));
         let builder = builder.with_rejects(keeps_rejects).map_err(exception)?;
         let table = match is_listed {
             true => interruptible(py, &stop, || builder.open())?,
@@ -68,6 +66,10 @@ impl Table {
 
     fn properties(&self) -> std::collections::BTreeMap<String, String> {
         self.table.options().properties()
+    }
+
+    fn allowed_losses(&self) -> Vec<&'static str> {
+        self.table.options().policy().1.into_iter().map(|kind| kind.name()).collect()
     }
 
     fn ddl(&self) -> String {

@@ -15,13 +15,24 @@ pub(crate) struct Cursor<'a> {
     position: usize,
     /// The end of the last token taken.
     taken: usize,
-    /// As in Trino: a backslash in a string is an ordinary character.
-    pub has_standard_strings: bool,
+    pub strings: Strings,
+}
+
+/// What a backslash means in a string.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Strings {
+    /// It starts an escape.
+    Hive,
+    /// As in Trino, it is an ordinary character.
+    Standard,
+    /// Spark prints backslashes bare. They are taken so where Hive's reading makes no sense: in
+    /// `'\N'`, and in `'\'` at the end of a line.
+    PrintedBySpark,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Self {
-        let mut cursor = Self { text, position: 0, taken: 0, has_standard_strings: false };
+        let mut cursor = Self { text, position: 0, taken: 0, strings: Strings::Hive };
         cursor.advance(0);
         cursor
     }
@@ -181,8 +192,16 @@ impl<'a> Cursor<'a> {
 
     /// A string literal, with its escapes decoded. Literals that follow each other are one.
     pub fn string(&mut self) -> Result<String> {
-        if self.has_standard_strings {
+        if self.strings == Strings::Standard {
             return self.standard_string();
+        }
+        if self.strings == Strings::PrintedBySpark {
+            let line = self.rest().lines().next().unwrap_or_default();
+            let literal = line.trim_end().trim_end_matches([',', ')', ';']);
+            if [r"'\N'", r"'\'"].contains(&literal) {
+                self.advance(literal.len());
+                return Ok(literal.trim_matches('\'').to_owned());
+            }
         }
         let mut text = self.hive_string()?;
         while self.position == self.taken && self.rest().starts_with(['\'', '"']) {

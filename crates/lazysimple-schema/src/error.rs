@@ -8,6 +8,7 @@ pub struct SchemaError {
     span: Range<usize>,
     line: usize,
     column: usize,
+    tables: Box<[String]>,
 }
 
 impl SchemaError {
@@ -20,7 +21,17 @@ impl SchemaError {
             line: before.matches('\n').count() + 1,
             column: before[line_start..].chars().count() + 1,
             span,
+            tables: Box::default(),
         }
+    }
+
+    pub(crate) fn with_tables(self, tables: Vec<String>) -> Self {
+        Self { tables: tables.into(), ..self }
+    }
+
+    /// The names to pick from, if the text defines several tables and none was picked.
+    pub fn tables(&self) -> &[String] {
+        &self.tables
     }
 
     /// What is wrong, without the position.

@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 
+use crate::engine::Engine;
 use crate::error::{Result, SchemaError};
 use crate::table::{
-    Candidate, NESTED_KEY, SERDE_KEY, TableDefinition, check_format, check_property, check_serde,
+    Candidate, NESTED_KEY, SERDE_KEY, TableDefinition, VIEW, check_format, check_property,
+    check_serde,
 };
 use crate::types::Column;
 
@@ -28,7 +30,12 @@ pub(crate) fn tables(text: &str) -> Result<Vec<Candidate>> {
             .iter()
             .filter_map(|key| table[key].as_str().map(str::to_owned))
             .collect();
-        Candidate { table: definition(text, table, name.clone()), name }
+        let is_view = table["TableType"].as_str().is_some_and(|kind| kind.ends_with("_VIEW"));
+        let table = match is_view {
+            true => Err(SchemaError::new(text, 0..0, VIEW)),
+            false => definition(text, table, name.clone()),
+        };
+        Candidate { table, name, is_view }
     };
     Ok(tables.into_iter().map(candidate).collect())
 }
@@ -67,6 +74,7 @@ fn definition(text: &str, table: &Value, name: Vec<String>) -> Result<TableDefin
             .as_str()
             .filter(|location| !location.is_empty())
             .map(str::to_owned),
+        engine: Some(Engine::Athena),
         ..TableDefinition::default()
     };
     if let Some(format) = storage["InputFormat"].as_str() {

@@ -13,6 +13,7 @@ mod arrow;
 mod cursor;
 mod ddl;
 mod defuse;
+mod engine;
 mod error;
 mod glue;
 mod parse;
@@ -24,7 +25,10 @@ pub use arrow::{
     primitive_type, to_arrow, union_field,
 };
 pub use ddl::Storage;
+pub use engine::Engine;
 pub use error::SchemaError;
 pub use parse::{parse_columns, parse_type};
-pub use table::{LAZY_SIMPLE_SERDE, MULTI_DELIMIT_SERDE, SERDE_KEY, TableDefinition};
+pub use table::{
+    LAZY_SIMPLE_SERDE, MULTI_DELIMIT_SERDE, PartitionDefinition, SERDE_KEY, TableDefinition,
+};
 pub use types::{Column, HiveType, MAX_LEVELS};

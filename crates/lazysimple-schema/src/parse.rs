@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::cursor::Cursor;
+use crate::cursor::{Cursor, Strings};
 use crate::error::Result;
 use crate::types::{Column, HiveType, MAX_LEVELS};
 
@@ -137,7 +137,7 @@ fn primitive(cursor: &mut Cursor, name: &str, start: usize) -> Result<HiveType> 
         "bigint" => HiveType::BigInt,
         "float" => HiveType::Float,
         // Trino's REAL is a float, and Impala's a double.
-        "real" if cursor.has_standard_strings => HiveType::Float,
+        "real" if cursor.strings == Strings::Standard => HiveType::Float,
         "real" => HiveType::Double,
         "double" => {
             cursor.eat("precision");

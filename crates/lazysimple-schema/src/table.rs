@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::engine::Engine;
 use crate::error::{Result, SchemaError};
 use crate::types::Column;
 
@@ -12,6 +13,8 @@ pub const LAZY_SIMPLE_SERDE: &str = "org.apache.hadoop.hive.serde2.lazy.LazySimp
 /// The SerDe whose field delimiter is text of any length.
 pub const MULTI_DELIMIT_SERDE: &str = "org.apache.hadoop.hive.serde2.MultiDelimitSerDe";
 
+pub(crate) const VIEW: &str =
+    "this is a view, which has no files; use the table that it selects from";
 pub(crate) const NESTED_KEY: &str = "partition keys must be of primitive types";
 
 /// A table stored as Hive text.
@@ -38,12 +41,27 @@ pub struct TableDefinition {
     pub properties: BTreeMap<String, String>,
     /// Where the files are.
     pub location: Option<String>,
+    /// The partitions that have a location of their own.
+    pub partitions: Vec<PartitionDefinition>,
+    /// The engine that printed it, where that shows.
+    pub engine: Option<Engine>,
+}
+
+/// A partition with a `LOCATION`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct PartitionDefinition {
+    /// The text of each key's value, in the order of the keys.
+    pub values: Vec<String>,
+    /// A URL, or a path from the table's location.
+    pub location: String,
 }
 
 /// A table that a text defines, or why it is not one that we can read.
 pub(crate) struct Candidate {
     pub name: Vec<String>,
     pub table: Result<TableDefinition>,
+    /// A view counts only if it is asked for, or if there is nothing else.
+    pub is_view: bool,
 }
 
 impl TableDefinition {
@@ -51,6 +69,9 @@ impl TableDefinition {
     /// of `aws glue get-table`. Where the text defines several tables, `name` picks one.
     pub fn parse(text: &str, name: Option<&str>) -> Result<Self> {
         let mut tables = candidates(text)?;
+        if name.is_none() && tables.iter().any(|table| !table.is_view) {
+            tables.retain(|table| !table.is_view);
+        }
         let names = tables
             .iter()
             .map(|table| table.name.join(".").escape_debug().to_string())
@@ -60,15 +81,16 @@ impl TableDefinition {
             let wanted: Vec<_> = name.split('.').map(str::to_owned).collect();
             tables.retain(|table| is_same_table(&table.name, &wanted));
         }
+        let choices = tables.iter().map(|table| table.name.join(".")).collect();
         let problem = match (tables.pop(), name) {
             (Some(only), _) if tables.is_empty() => return only.table,
-            (Some(_), _) => format!("there are several tables; pick one with `--table`: {names}"),
+            (Some(_), _) => format!("there are several tables; pick one: {names}"),
             (None, Some(name)) if !names.is_empty() => {
                 format!("there is no table {name:?}, only {names}")
             }
             (None, _) => "there is no CREATE TABLE statement or Glue table here".to_owned(),
         };
-        Err(SchemaError::new(text, 0..0, problem))
+        Err(SchemaError::new(text, 0..0, problem).with_tables(choices))
     }
 
     /// As [`Self::parse`], but a text that defines no table is taken as a column list.
@@ -106,8 +128,13 @@ pub(crate) fn check_serde(class: &str) -> Result<Option<&'static str>, String> {
 
 /// Takes a `STORED AS` name or an input format's class.
 pub(crate) fn check_format(format: &str) -> Result<(), String> {
-    let text =
-        ["TEXTFILE", "TextInputFormat", "DeprecatedLzoTextInputFormat", "LzoTextInputFormat"];
+    let text = [
+        "TEXTFILE",
+        "TextInputFormat",
+        "CombineTextInputFormat",
+        "DeprecatedLzoTextInputFormat",
+        "LzoTextInputFormat",
+    ];
     if text
         .iter()
         .any(|name| format.rsplit('.').next().is_some_and(|last| last.eq_ignore_ascii_case(name)))

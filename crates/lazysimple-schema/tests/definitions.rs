@@ -117,7 +117,7 @@ fn what_would_be_misread_is_refused_at_the_spot() {
             script.clone(),
             None,
             "",
-            "`--table`: staging.shipments, staging.carriers, staging.shipments_orc",
+            "pick one: staging.shipments, staging.carriers, staging.shipments_orc",
         ),
         (script, Some("other"), "", "no table \"other\""),
         (
@@ -156,8 +156,8 @@ fn what_would_be_misread_is_refused_at_the_spot() {
             "create table t (a int); alter table if exists t add partition (d=1) location '/x'"
                 .into(),
             None,
-            "location",
-            "own LOCATION",
+            "(d=1)",
+            "one value for each",
         ),
         (
             "use a; create table t (a int); use b; create table t (b int)".into(),

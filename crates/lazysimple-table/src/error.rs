@@ -94,7 +94,10 @@ impl Error {
     /// An [`Error::Schema`] in `text`, which came from `origin`.
     pub fn schema(origin: &str, text: &str, error: SchemaError) -> Self {
         let (origin, text) = (origin.to_owned(), text.to_owned());
-        Self::Schema(Box::new(SchemaProblem { origin, text, error, cures: Cures::default() }))
+        let first_table = error.tables().first().cloned();
+        let cures =
+            Cures { list: Vec::from_iter(first_table.map(Cure::Table)), ..Cures::default() };
+        Self::Schema(Box::new(SchemaProblem { origin, text, error, cures }))
     }
 
     pub(crate) fn exists(message: impl Into<String>, cure: Cure) -> Self {
@@ -112,12 +115,16 @@ impl Error {
                 &problem.cures.list
             }
             Self::Schema(problem) => &problem.cures.list,
-            Self::Text(_) | Self::Arrow(_) | Self::Io { .. } => &[],
+            Self::Text(error) => error.cures(),
+            Self::Arrow(_) | Self::Io { .. } => &[],
         }
     }
 
     /// The error, which now displays its cures in the terms of `front_end`.
     pub fn worded_for(mut self, front_end: FrontEnd) -> Self {
+        if let Self::Text(error) = self {
+            return Self::Text(error.worded_for(front_end));
+        }
         if let Some(cures) = self.cures_mut() {
             cures.front_end = front_end;
         }

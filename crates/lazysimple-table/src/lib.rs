@@ -40,6 +40,7 @@ mod job;
 pub use error::{Error, Problem, Result, SchemaProblem};
 pub use format::{Adapter, Compression, Format, RecordFormat, TableFile};
 pub use job::{Conversion, Plan, PlannedSplit, Receipt, Rerun, RerunFlags};
+pub use lazysimple_schema::Engine;
 pub use lazysimple_store::{Error as StoreError, Location, without_credentials};
 pub use open::{DescribeIdl, Idl, SchemaSource, Table, TableBuilder, TableSpec, read_text};
 pub use partition::{DeclaredPartition, Partition, PartitionFilter, PartitionLocation};

@@ -6,6 +6,7 @@ use arrow_schema::TimeUnit;
 
 use crate::error::Printable;
 use crate::loss::LossKind;
+use crate::properties::null_key;
 
 /// Whose terms a message is in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -36,6 +37,25 @@ pub enum Cure {
     Allow(LossKind),
     /// Skip so many lines of each file.
     SkipHeader(u64),
+    /// Cut fields at these bytes.
+    Delimiter(Vec<u8>),
+    /// Take each of these texts for NULL.
+    Null(Vec<String>),
+    /// Protect separators and line ends with a backslash.
+    Escape,
+    /// Read the text in this charset.
+    Encoding(&'static str),
+    /// Set one of Hive's properties.
+    Property {
+        /// Its name.
+        key: &'static str,
+        /// Its raw text.
+        value: String,
+    },
+    /// Read as Hive does.
+    HiveMode,
+    /// Take this one of a schema's tables.
+    Table(String),
     /// Read timestamps in this unit.
     TimestampUnit(TimeUnit),
     /// Leave out the files that match this glob.
@@ -55,6 +75,9 @@ enum Value {
     Number(u64),
     Text(String),
     List(Vec<String>),
+    /// The option is given once for each.
+    Repeated(Vec<String>),
+    Property(&'static str, String),
 }
 
 impl Cure {
@@ -67,6 +90,15 @@ impl Cure {
                 ("timestamp_unit", Value::Text("ns".into()))
             }
             Self::TimestampUnit(_) => ("timestamp_unit", Value::Text("us".into())),
+            Self::Delimiter(bytes) => ("delimiter", Value::Text(Printable(bytes).to_string())),
+            Self::Null(markers) => ("null", Value::Repeated(markers.clone())),
+            Self::Escape => ("escape", Value::Text("\\".into())),
+            Self::Encoding(name) => ("encoding", Value::Text((*name).into())),
+            Self::Property { key, value } => {
+                ("property", Value::Property(key, Printable(value.as_bytes()).to_string()))
+            }
+            Self::HiveMode => ("mode", Value::Text("hive".into())),
+            Self::Table(name) => ("table", Value::Text(name.clone())),
             Self::Exclude(glob) => ("exclude", Value::Text(glob.clone())),
             Self::PartitionBy(keys) => ("partition_by", Value::List(keys.clone())),
             Self::Sync => ("sync", Value::On),
@@ -79,6 +111,16 @@ impl Cure {
             Self::Allow(kind) => format!("with_allowed([LossKind::{kind:?}])"),
             Self::SkipHeader(lines) => format!("with_header_lines({lines})"),
             Self::TimestampUnit(unit) => format!("with_timestamp_unit(TimeUnit::{unit:?})"),
+            Self::Delimiter(bytes) => match bytes[..] {
+                [byte] => format!("with_field_delimiter(b'{}')", byte.escape_ascii()),
+                _ => format!("with_multi_delimiter({:?})", String::from_utf8_lossy(bytes)),
+            },
+            Self::Null(markers) => format!("with_nulls({markers:?})"),
+            Self::Escape => r"with_escape(b'\\')".to_owned(),
+            Self::Encoding(name) => format!("with_encoding({name:?})"),
+            Self::Property { key, value } => format!("from_properties([.., ({key:?}, {value:?})])"),
+            Self::HiveMode => "with_mode(Mode::Hive)".to_owned(),
+            Self::Table(name) => format!("TableDefinition::parse(text, Some({name:?}))"),
             Self::Exclude(glob) => format!("with_excluded({glob:?})"),
             Self::PartitionBy(keys) => format!("with_partition_columns(&{keys:?})"),
             Self::Sync => "with_rerun(Rerun::Sync)".to_owned(),
@@ -86,11 +128,33 @@ impl Cure {
         }
     }
 
+    pub(crate) fn property(key: &'static str, value: impl Into<String>) -> Self {
+        Self::Property { key, value: value.into() }
+    }
+
+    /// Whether following it keeps every value.
+    pub fn is_lossless(&self) -> bool {
+        !matches!(self, Self::Allow(_) | Self::HiveMode)
+    }
+
     /// What following it does, to come after its spelling in a sentence.
     pub fn effect(&self) -> &'static str {
         match self {
             Self::Allow(kind) => kind.remedy(),
             Self::SkipHeader(_) => "skips it",
+            Self::Delimiter(_) => "cuts the fields there",
+            Self::Null(_) => "reads it as NULL",
+            Self::Escape => "protects it",
+            Self::Encoding(_) => "reads it, if the text is Western European; else name its charset",
+            Self::Property { key, .. } => match *key {
+                "serialization.last.column.takes.rest" => "keeps the rest in the last column",
+                "textinputformat.record.delimiter" => "ends the rows there",
+                "collection.delim" => "cuts the items there",
+                "hive.serialization.decode.binary.as.base64" => "reads raw bytes",
+                _ => "reads it",
+            },
+            Self::HiveMode => "reads it as Hive does",
+            Self::Table(_) => "picks that one",
             Self::TimestampUnit(_) => "holds it",
             Self::Exclude(_) => "leaves it out",
             Self::PartitionBy(_) => "keeps it as a partition key",
@@ -111,13 +175,23 @@ impl Cure {
                     Value::Number(number) => format!("{flag} {number}"),
                     Value::Text(text) => format!("{flag} {}", for_shell(&text)),
                     Value::List(items) => format!("{flag} {}", for_shell(&items.join(","))),
+                    Value::Repeated(items) => {
+                        let flags = items.iter().map(|item| format!("{flag} {}", for_shell(item)));
+                        flags.collect::<Vec<_>>().join(" ")
+                    }
+                    Value::Property(key, text) => {
+                        format!("{flag} {}", for_shell(&format!("{key}={text}")))
+                    }
                 }
             }
             FrontEnd::Python => match value {
                 Value::On => format!("{name}=True"),
                 Value::Number(number) => format!("{name}={number}"),
                 Value::Text(text) => format!("{name}={}", for_python(&text)),
-                Value::List(items) => {
+                Value::Property(key, text) => {
+                    format!("properties={{'{key}': {}}}", for_python(&text))
+                }
+                Value::List(items) | Value::Repeated(items) => {
                     let items: Vec<_> = items.iter().map(|item| for_python(item)).collect();
                     format!("{name}=[{}]", items.join(", "))
                 }
@@ -127,6 +201,14 @@ impl Cure {
                 Value::Number(number) => format!("{name} '{number}'"),
                 Value::Text(text) => format!("{name} {}", for_sql(&text)),
                 Value::List(items) => format!("{name} {}", for_sql(&items.join(","))),
+                // SQL refuses an option that is given twice.
+                Value::Repeated(items) => {
+                    let pair = |(index, item): (usize, &String)| {
+                        format!("'{}' {}", null_key(index), for_sql(item))
+                    };
+                    items.iter().enumerate().map(pair).collect::<Vec<_>>().join(", ")
+                }
+                Value::Property(key, text) => format!("'{key}' {}", for_sql(&text)),
             },
         }
     }

@@ -111,7 +111,7 @@ impl Interner<'_> {
 
 /// Encodes a `Utf8` or `Binary` array as a dictionary of its distinct values, in order of first
 /// appearance. Gives `None` for other types.
-pub fn dictionary_encode(array: &dyn Array) -> Option<DictionaryArray<Int32Type>> {
+pub(crate) fn dictionary_encode(array: &dyn Array) -> Option<DictionaryArray<Int32Type>> {
     let (offsets, data) = match array.data_type() {
         DataType::Utf8 => {
             (array.as_string::<i32>().value_offsets(), array.as_string::<i32>().value_data())

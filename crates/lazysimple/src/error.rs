@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use arrow_schema::ArrowError;
 
+use crate::cure::{Cure, Cures, FrontEnd};
 use crate::loss::LossKind;
 
 /// A result whose error is [`Error`].
@@ -50,6 +51,7 @@ struct Details {
     column: Option<Arc<str>>,
     text: Option<Vec<u8>>,
     notes: Vec<String>,
+    cures: Cures,
     source: Option<Arc<io::Error>>,
 }
 
@@ -59,6 +61,10 @@ const KEPT_BYTES: usize = 1024;
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        let mut cures = Cures::default();
+        if let ErrorKind::Loss(loss) = kind {
+            cures.list.push(Cure::Allow(loss));
+        }
         Self(Box::new(Details {
             kind,
             message: message.into(),
@@ -69,6 +75,7 @@ impl Error {
             column: None,
             text: None,
             notes: Vec::new(),
+            cures,
             source: None,
         }))
     }
@@ -113,7 +120,30 @@ impl Error {
         self.0.text.as_deref()
     }
 
-    /// Context and likely cures, a sentence each.
+    /// What gets past it. Those that lose nothing come first.
+    pub fn cures(&self) -> &[Cure] {
+        &self.0.cures.list
+    }
+
+    /// The error, which now displays its cures in the terms of `front_end`.
+    pub fn worded_for(mut self, front_end: FrontEnd) -> Self {
+        self.0.cures.front_end = front_end;
+        self
+    }
+
+    pub(crate) fn with_cures(mut self, cures: impl IntoIterator<Item = Cure>) -> Self {
+        self.0.cures.list.extend(cures);
+        self.0.cures.list.sort_by_key(|cure| !cure.is_lossless());
+        self
+    }
+
+    /// For an error whose cause is the options, where allowing the loss would spoil every row.
+    pub(crate) fn without_cures(mut self) -> Self {
+        self.0.cures.list.clear();
+        self
+    }
+
+    /// Context and likely causes, a sentence each.
     pub fn notes(&self) -> &[String] {
         &self.0.notes
     }
@@ -195,10 +225,7 @@ impl fmt::Display for Error {
         for note in &details.notes {
             write!(f, "\n  {note}")?;
         }
-        if let ErrorKind::Loss(kind) = details.kind {
-            write!(f, "\n  `--allow {kind}` {}", kind.remedy())?;
-        }
-        Ok(())
+        details.cures.fmt(f)
     }
 }
 

@@ -1,5 +1,8 @@
 //! Everything that can be wrong with a row or a value, its kind of loss, and how we say it.
 
+use arrow_schema::TimeUnit;
+
+use crate::cure::Cure;
 use crate::error::{Error, ErrorKind, quote};
 use crate::loss::LossKind;
 
@@ -13,6 +16,7 @@ pub(crate) enum Flaw {
     Rounded,
     Underflow,
     NoSuchDay,
+    ShortYear,
     JunkAfterDate,
     TimeInDate,
     NotTimestamp,
@@ -78,6 +82,7 @@ impl Flaw {
             Self::Unparsable
             | Self::OutOfRange
             | Self::NoSuchDay
+            | Self::ShortYear
             | Self::JunkAfterDate
             | Self::NotTimestamp
             | Self::TimestampRange
@@ -105,6 +110,9 @@ impl Flaw {
             Self::Rounded => format!("{found} has more decimal places than {type_name}"),
             Self::Underflow => format!("{found} is too close to zero for {type_name}"),
             Self::NoSuchDay => format!("{found} names a day that its month does not have"),
+            Self::ShortYear => format!(
+                "{found} does not start with a full year, so its century and order are in doubt"
+            ),
             Self::JunkAfterDate => format!("{found} has other text after the date"),
             Self::TimeInDate => format!("{found} has a time of day, which DATE cannot hold"),
             Self::FinerThanUnit => format!("{found} is finer than the column's time unit"),
@@ -161,48 +169,57 @@ impl Flaw {
             Self::Null => format!("{found} is NULL, but the field is not nullable"),
         };
         let layout = (self == Self::Unparsable && type_name == "DATE").then_some(
-            "a DATE is yyyy-MM-dd; a TIMESTAMP can have another layout, with `--property timestamp.formats=...`",
+            "a DATE is yyyy-MM-dd; a TIMESTAMP can have another layout, given in the property timestamp.formats",
         );
-        Error::new(self.kind(), message).with_text(text).with_notes(self.cure().or(layout))
+        let error = Error::new(self.kind(), message).with_text(text);
+        error.with_notes(self.advice().or(layout)).with_cures(self.cure(type_name))
     }
 
-    fn cure(self) -> Option<&'static str> {
+    fn cure(self, type_name: &str) -> Option<Cure> {
+        let is_string = type_name == "STRING" || type_name.contains("CHAR");
+        Some(match self {
+            Self::TimestampRange => Cure::TimestampUnit(TimeUnit::Microsecond),
+            Self::FinerThanUnit => Cure::TimestampUnit(TimeUnit::Nanosecond),
+            Self::NotBase64 | Self::StrayBits => {
+                Cure::property("hive.serialization.decode.binary.as.base64", "false")
+            }
+            Self::NotUtf8 => Cure::Encoding("windows-1252"),
+            Self::HasSeparator | Self::HasLineEnd | Self::LooksNull if is_string => Cure::Escape,
+            _ => return None,
+        })
+    }
+
+    /// What helps, where that is more than setting an option.
+    fn advice(self) -> Option<&'static str> {
         Some(match self {
             Self::Surplus => "the schema may lack a field, or a value may hold a separator",
             Self::OutOfRange | Self::Fraction | Self::Rounded | Self::TooLong => {
                 "a wider type in the schema keeps the value"
             }
             Self::TimeInDate => "declaring the column as TIMESTAMP keeps the value",
-            Self::NotTimestamp => {
-                "for another layout or a zone, give a pattern or iso8601 in `--property timestamp.formats=...`"
+            Self::NotTimestamp | Self::ShortYear => {
+                "for another layout or a zone, a TIMESTAMP takes a pattern in the property timestamp.formats"
             }
             Self::TimestampRange => {
-                "nanoseconds cover the years 1677 to 2262; `--timestamp-unit us` covers 0 to 9999 and more"
+                "nanoseconds cover the years 1677 to 2262, and microseconds 0 to 9999 and more"
             }
-            Self::FinerThanUnit => "`--timestamp-unit ns` keeps nanoseconds",
             Self::HalfDayHour => {
                 "in timestamp.formats, `HH` is the hour of the day; `hh` needs an `a`"
             }
-            Self::NotBase64 | Self::StrayBits => {
-                "for raw bytes, use `--property hive.serialization.decode.binary.as.base64=false`"
-            }
-            Self::NotUtf8 => "the default is UTF-8; name another charset with `--encoding`",
             Self::NoKeySeparator => "check the table's `mapkey.delim` and `collection.delim`",
             Self::HasSeparator => {
-                "an escape character, such as `--escape '\\'`, protects strings; other types need another delimiter"
+                "an escape character protects strings; other types need another delimiter"
             }
-            Self::HasLineEnd => {
-                "an escape character, such as `--escape '\\'`, protects CR and LF in strings"
-            }
-            Self::EndsInEscape => "another `--escape` character keeps the value",
+            Self::HasLineEnd => "an escape character protects CR and LF in strings",
+            Self::EndsInEscape => "another escape character keeps the value",
             Self::LooksNull => {
-                "`--escape` protects strings, and another `--null` marker other values, but nothing can tell an array or struct of one NULL from NULL"
+                "an escape character protects strings, and another NULL marker other values, but nothing can tell an array or struct of one NULL from NULL"
             }
             Self::LooksEmpty => {
                 "the format has no other text for it; a struct of two fields around the item keeps it"
             }
             Self::LooksLikeHeader => {
-                "if it is a header, leave it out: `--skip-header 1` writes one"
+                "if it is a header, leave it out: a table with one header line is written with its names"
             }
             Self::ReadsDifferently => "a STRING column can hold the value as text",
             Self::DroppedKey => "an array of structs can hold such entries",

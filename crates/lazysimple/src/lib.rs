@@ -65,14 +65,14 @@ pub use writer::LazySimpleWriter;
 pub mod driver {
     pub use crate::codec::Decompressor;
     pub use crate::decode::Decoder;
-    pub use crate::dictionary::dictionary_encode;
     pub use crate::encode::Encoder;
-    pub use crate::infer::infer;
+    pub use crate::infer::{Inference, infer};
     pub use crate::input::{
         Chunk, FirstRow, Input, InputRuns, MAX_RECORD_BYTES, RangeReader, ReadAt, Run, Splitter,
     };
     pub use crate::pipeline::Pipeline;
     pub use crate::plan::check_size;
+    pub use crate::properties::{null_key, property_meant_by};
     pub use crate::reader::DEFAULT_RUN_BYTES;
     pub use crate::run_reader::RunReader;
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::cure::Cure;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::Terminator;
 use crate::loss::{LossKind, Mode, Policy};
@@ -51,7 +52,10 @@ pub enum Dialect {
 pub struct Options {
     pub(crate) delimiters: [u8; 3],
     pub(crate) nesting: Nesting,
+    pub(crate) declared_delimiter: DeclaredDelimiter,
     pub(crate) null: Vec<u8>,
+    /// Further texts that are read as NULL.
+    pub(crate) other_nulls: Vec<Vec<u8>>,
     pub(crate) escape: Option<u8>,
     pub(crate) takes_rest: bool,
     pub(crate) header_lines: u64,
@@ -70,12 +74,25 @@ pub struct Options {
     pub(crate) keeps_rejects: bool,
 }
 
+/// A `field.delim` of several bytes, of which Hive takes one. It only explains errors, so it plays no
+/// part in whether options are equal.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct DeclaredDelimiter(pub Option<Arc<str>>);
+
+impl PartialEq for DeclaredDelimiter {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {
             delimiters: [1, 2, 3],
             nesting: Nesting::Standard,
             null: b"\\N".to_vec(),
+            other_nulls: Vec::new(),
+            declared_delimiter: DeclaredDelimiter::default(),
             escape: None,
             takes_rest: false,
             header_lines: 0,
@@ -123,6 +140,7 @@ impl Options {
     /// Sets the byte between the fields of a row: `field.delim`, by default `\x01`.
     pub fn with_field_delimiter(mut self, delimiter: u8) -> Self {
         (self.delimiters[0], self.recoding.delimiter) = (delimiter, None);
+        self.declared_delimiter.0 = None;
         self
     }
 
@@ -133,6 +151,7 @@ impl Options {
             return Err(Error::new(ErrorKind::Options, "MultiDelimitSerDe needs a field.delim"));
         }
         (self.delimiters[0], self.recoding.delimiter) = (FIELD_MARK, Some(delimiter.into()));
+        self.declared_delimiter.0 = None;
         Ok(self)
     }
 
@@ -169,9 +188,38 @@ impl Options {
     }
 
     /// Sets the text of NULL: `serialization.null.format`, by default `\N`.
-    pub fn with_null(mut self, marker: impl Into<Vec<u8>>) -> Self {
-        self.null = marker.into();
+    pub fn with_null(self, marker: impl Into<Vec<u8>>) -> Self {
+        self.with_nulls([marker])
+    }
+
+    /// Sets several texts that are read as NULL, which Hive cannot do. The first is the one written.
+    pub fn with_nulls(mut self, markers: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Self {
+        let mut markers = markers.into_iter().map(Into::into);
+        self.null = markers.next().unwrap_or(self.null);
+        self.other_nulls = markers.collect();
         self
+    }
+
+    /// The cure that makes this text NULL. The markers so far stay, or they would become strings.
+    pub fn cure_for_null(&self, marker: &str) -> Cure {
+        let earlier = self.nulls().map(|marker| String::from_utf8_lossy(marker).into_owned());
+        Cure::Null([marker.to_owned()].into_iter().chain(earlier).collect())
+    }
+
+    pub(crate) fn nulls(&self) -> impl Iterator<Item = &Vec<u8>> {
+        [&self.null].into_iter().chain(&self.other_nulls)
+    }
+
+    /// The escape character.
+    pub fn escape(&self) -> Option<u8> {
+        self.escape
+    }
+
+    /// Whether a line counts as empty. To Hive, its blanks are a field.
+    #[inline]
+    pub(crate) fn is_blank(&self, line: &[u8]) -> bool {
+        let is_blank = |&byte: &u8| matches!(byte, b' ' | b'\t') && byte != self.delimiters[0];
+        line.is_empty() || (line.iter().all(is_blank) && !self.is_hive())
     }
 
     /// Sets the escape character: `escape.delim`. By default there is none.
@@ -348,10 +396,11 @@ impl Options {
 
     #[inline(always)]
     pub(crate) fn is_null(&self, text: &[u8]) -> bool {
-        match (text, &self.null[..]) {
+        let is_first = match (text, &self.null[..]) {
             ([a, b], [c, d]) => (a == c) & (b == d),
             (text, marker) => text.len() == marker.len() && text == marker,
-        }
+        };
+        is_first || self.other_nulls.iter().any(|marker| marker == text)
     }
 
     pub(crate) fn reads_base64(&self) -> bool {

@@ -7,6 +7,60 @@ use lazysimple_schema::{MULTI_DELIMIT_SERDE, SERDE_KEY};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::{Nesting, Options};
 
+/// The properties that concern the text.
+const KEYS: [&str; 22] = [
+    SERDE_KEY,
+    "field.delim",
+    "serialization.format",
+    "collection.delim",
+    "colelction.delim",
+    "mapkey.delim",
+    "escape.delim",
+    "line.delim",
+    "serialization.null.format",
+    "serialization.encoding",
+    "serialization.escape.crlf",
+    "serialization.last.column.takes.rest",
+    "skip.header.line.count",
+    "skip.footer.line.count",
+    "textinputformat.record.delimiter",
+    "timestamp.formats",
+    "hive.local.time.zone",
+    "hive.lazysimple.extended_boolean_literal",
+    "hive.serialization.decode.binary.as.base64",
+    "hive.serialization.extend.nesting.levels",
+    "hive.serialization.extend.additional.nesting.levels",
+    "quote.delim",
+];
+
+/// The property of the NULL marker at this position, from 0. Only the first is Hive's.
+pub fn null_key(position: usize) -> String {
+    match position {
+        0 => "serialization.null.format".to_owned(),
+        _ => format!("lazysimple.null.format.{}", position + 1),
+    }
+}
+
+/// The property that `key` seems to be a slip for, if it is not one itself.
+///
+/// ```
+/// use lazysimple::driver::property_meant_by;
+///
+/// assert_eq!(property_meant_by("field.delimiter"), Some("field.delim"));
+/// assert_eq!(property_meant_by("transient_lastDdlTime"), None);
+/// ```
+pub fn property_meant_by(key: &str) -> Option<&'static str> {
+    if KEYS.contains(&key) || key.len() > 64 {
+        return None;
+    }
+    let key = key.trim().to_lowercase().replace(['_', '-'], ".");
+    let is_near = |known: &&str| {
+        let is_cut = key.matches('.').count() > 1 && known.starts_with(&key);
+        is_cut || key.starts_with(known) || strsim::damerau_levenshtein(&key, known) <= 2
+    };
+    KEYS.into_iter().filter(is_near).min_by_key(|known| strsim::damerau_levenshtein(&key, known))
+}
+
 impl Options {
     /// Options from Hive's properties, given as raw text without DDL escapes. Of equal keys the
     /// last counts. Properties that do not concern the text are passed over.
@@ -49,9 +103,9 @@ impl Options {
         if let Some(delimiter) = get("line.delim") {
             options = options.with_line_delimiter(byte_value(delimiter, b'\n'));
         }
-        if let Some(marker) = get("serialization.null.format") {
-            options = options.with_null(marker);
-        }
+        options = options.with_nulls((0..).map_while(|position| get(&null_key(position))));
+        let is_several_bytes = |text: &&str| text.len() > 1 && text.parse::<i8>().is_err();
+        options.declared_delimiter.0 = get("field.delim").filter(is_several_bytes).map(Into::into);
         if let Some(base64) = get("hive.serialization.decode.binary.as.base64") {
             options = options.with_base64(base64.eq_ignore_ascii_case("true"));
         }
@@ -106,7 +160,6 @@ impl Options {
             ("collection.delim", Some(byte(self.delimiters[1]))),
             ("colelction.delim", (self.delimiters[1] != 2).then(|| byte(self.delimiters[1]))),
             ("mapkey.delim", Some(byte(self.delimiters[2]))),
-            ("serialization.null.format", Some(text(&self.null))),
             ("escape.delim", self.escape.map(byte)),
             // Hive 2 reads escaped line ends only if it would write them.
             (
@@ -147,7 +200,9 @@ impl Options {
                 flag(self.nesting == Nesting::Additional),
             ),
         ];
-        properties.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
+        let set = properties.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
+        let nulls = self.nulls().enumerate().map(|(at, marker)| (null_key(at), text(marker)));
+        set.chain(nulls).collect()
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::Write;
 use arrow_array::{Array, RecordBatch, RecordBatchWriter};
 use arrow_schema::{ArrowError, SchemaRef};
 
-use crate::codec::Codec;
+use crate::codec::{Bzip2Stream, Codec};
 use crate::encode::Encoder;
 use crate::error::{Error, Result};
 use crate::loss::Losses;
@@ -57,6 +57,7 @@ pub struct LazySimpleWriter<W> {
     schema: SchemaRef,
     options: Options,
     codec: Codec,
+    bzip2: Option<Bzip2Stream>,
     threads: Option<usize>,
     started: Option<Started>,
     failure: Option<Error>,
@@ -72,6 +73,7 @@ impl<W: Write> LazySimpleWriter<W> {
             schema,
             options: Options::new(),
             codec: Codec::None,
+            bzip2: None,
             threads: None,
             started: None,
             failure: None,
@@ -86,9 +88,10 @@ impl<W: Write> LazySimpleWriter<W> {
         self
     }
 
-    /// Compresses the text, in parallel, as members that follow each other.
+    /// Compresses the text, in parallel.
     pub fn with_codec(mut self, codec: Codec) -> Self {
         self.codec = codec;
+        self.bzip2 = (codec == Codec::Bzip2).then(Bzip2Stream::default);
         self
     }
 
@@ -137,7 +140,10 @@ impl<W: Write> LazySimpleWriter<W> {
         if rows == 0 || !end.is_empty() {
             compress(self.codec, &mut end)?;
         }
-        self.sink.write_all(&end)?;
+        self.emit(&end)?;
+        if let Some(stream) = self.bzip2 {
+            self.sink.write_all(&stream.finish())?;
+        }
         self.sink.flush()?;
         Ok((self.sink, self.losses))
     }
@@ -183,6 +189,13 @@ impl<W: Write> LazySimpleWriter<W> {
         Ok(())
     }
 
+    fn emit(&mut self, compressed: &[u8]) -> std::io::Result<()> {
+        match &mut self.bzip2 {
+            Some(stream) => self.sink.write_all(&stream.add(compressed)),
+            None => self.sink.write_all(compressed),
+        }
+    }
+
     fn drain(&mut self) -> Result<()> {
         while self.write_next()? {}
         Ok(())
@@ -192,7 +205,7 @@ impl<W: Write> LazySimpleWriter<W> {
     fn write_next(&mut self) -> Result<bool> {
         let Some((job, losses)) = self.start()?.pipeline.pop() else { return Ok(false) };
         self.losses.merge(losses?);
-        self.sink.write_all(&job.text)?;
+        self.emit(&job.text)?;
         self.start()?.idle.push((job.encoder, job.text));
         Ok(true)
     }

@@ -3,12 +3,13 @@
 mod cells;
 mod table;
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::ArrowError;
 use clap::ValueEnum;
+use lazysimple::Printable;
 use lazysimple::driver::Pipeline;
 
 use crate::failure::Failure;
@@ -41,8 +42,13 @@ pub fn print(batches: &mut impl RecordBatchReader, output: Output) -> Result<(),
             }
             header.pop();
             header.push(b'\n');
-            out.write_all(&header)?;
+            write_lines(&header, &mut out)?;
             print_in_parallel(batches, csv_lines, &mut out)?;
+        }
+        Output::Arrow if io::stdout().is_terminal() => {
+            return Err(Failure::usage(
+                "an Arrow stream is not written to a terminal; redirect it",
+            ));
         }
         Output::Arrow => {
             // Standard output would search all of this for line ends.
@@ -61,7 +67,18 @@ fn print_in_parallel(
 ) -> Result<(), Failure> {
     let mut pipeline = Pipeline::new(None, move |batch: Result<_, _>| render(batch?));
     while let Some(text) = pipeline.next_from(batches) {
-        out.write_all(&text?)?;
+        write_lines(&text?, out)?;
+    }
+    Ok(())
+}
+
+/// A terminal would obey the control characters in values, so there they are shown as escapes.
+fn write_lines(text: &[u8], out: &mut impl Write) -> io::Result<()> {
+    if !io::stdout().is_terminal() {
+        return out.write_all(text);
+    }
+    for line in text.split_inclusive(|&byte| byte == b'\n') {
+        writeln!(out, "{}", Printable(line.strip_suffix(b"\n").unwrap_or(line)))?;
     }
     Ok(())
 }

@@ -1,6 +1,5 @@
 """The exceptions and the warnings. Failed I/O raises the built-in `OSError`s."""
 
-import re
 import warnings
 from collections.abc import Sequence
 
@@ -15,6 +14,7 @@ class Error(Exception):
         offset: The byte offset, from 0, after decompression.
         column: The path to the value, such as `items[].price`.
         kind: The kind of loss, which `allow=` would permit.
+        cause: The message without its place and its cures.
     """
 
     def __init__(
@@ -27,9 +27,11 @@ class Error(Exception):
         offset: int | None = None,
         column: str | None = None,
         kind: str | None = None,
+        cause: str | None = None,
     ) -> None:
         super().__init__(message)
         self.file, self.line, self.row, self.offset, self.column, self.kind = file, line, row, offset, column, kind
+        self.cause = cause or message
 
 
 class DataError(Error, ValueError):
@@ -61,18 +63,3 @@ def warn_of(losses: Sequence[tuple[str, str, int]]) -> None:
         warning = LossWarning("; ".join(counts))
         warning.losses = losses
         warnings.warn(warning, stacklevel=2)
-
-
-def in_python_terms(message: str) -> str:
-    """Spells the command's options in a message as keyword arguments."""
-
-    def keyword(flag: re.Match[str]) -> str:
-        name, value = flag[1].replace("-", "_"), flag[2]
-        if value is None:
-            return "`overwrite=True`" if name == "overwrite" else f"`{name}=`"
-        if name == "property":
-            key, _, value = value.partition("=")
-            return f"`properties={{{key!r}: {value!r}}}`"
-        return f"`{name}={value if value.isdigit() or value.startswith(chr(39)) else repr(value)}`"
-
-    return re.sub(r"`--([a-z-]+)(?: ([^`]+))?`", keyword, message)

@@ -99,7 +99,10 @@ def read_batches(
 
 
 def check(source: Place | None = None, schema: Schema | None = None, **options: Unpack[Options]) -> dict[str, Any]:
-    """Reports what Hive would lose, as `lazysimple check --json` does: `files`, `rows`, `losses` and `hints`."""
+    """Reports what Hive would lose, as `lazysimple check --json` does.
+
+    The keys are `files`, `rows`, `losses`, `hints` and `unreadable`.
+    """
     report: dict[str, Any] = json.loads(Table(Source.of(source, schema, {**options, "mode": "hive"})).check())
     return report
 

@@ -37,7 +37,7 @@ class Options(TypedDict, total=False):
         collection_delimiter: What is between items, entries and a struct's fields: `"\x02"` by default.
         map_key_delimiter: What is between a key and its value: `"\x03"` by default.
         escape: The escape character. By default there is none.
-        null: The text of NULL: `"\\N"` by default.
+        null: The text of NULL: `"\\N"` by default. Of several, all are read and the first is written.
         encoding: The charset: UTF-8 by default.
         skip_header: How many lines to skip in each file.
         properties: Any of Hive's serde or table properties.
@@ -58,7 +58,7 @@ class Options(TypedDict, total=False):
     collection_delimiter: str
     map_key_delimiter: str
     escape: str
-    null: str
+    null: str | Sequence[str]
     encoding: str
     skip_header: int
     properties: Mapping[str, str]

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, Unpack
@@ -9,11 +10,12 @@ from typing import Any, Literal, Self, Unpack
 import pyarrow as pa
 
 from ._errors import DataError, UsageError, tell, warn_of
-from ._fit import as_reader, fit
+from ._fit import Fitter, as_reader
 from ._native import Table
 from ._source import Options, Place, Schema, Source, native_place
 
 Format = Literal["parquet", "text", "arrow", "thrift"]
+Engine = Literal["hive", "hive2", "spark", "trino", "athena", "impala", "duckdb"]
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,11 @@ class Summary:
     partitions_removed: list[str]
 
     @classmethod
-    def _report(cls, text: str) -> Self:
+    def _report(cls, text: str, earlier_losses: Counter[tuple[str, str]] | None = None) -> Self:
         figures = json.loads(text)
         tell(figures.pop("notices"))
         losses = [(loss["column"] or "", loss["kind"], loss["count"]) for loss in figures.pop("losses")]
+        losses += [(column, kind, count) for (column, kind), count in (earlier_losses or {}).items()]
         summary = cls(**figures, losses=losses)
         warn_of(summary.losses)
         return summary
@@ -56,6 +59,7 @@ class Target:
 
     to: Format | None
     compression: str | None
+    engine: Engine | None
     file_size: int | None
     rejects: str | None
     sync: bool
@@ -71,6 +75,7 @@ def convert(
     *,
     to: Format | None = None,
     compression: str | None = None,
+    engine: Engine | None = None,
     file_size: int | None = None,
     rejects: str | os.PathLike[str] | None = None,
     sync: bool = False,
@@ -90,6 +95,7 @@ def convert(
         schema: See `Options`, which has the other keywords too.
         to: The default follows from the ending of `dest`; else Parquet from text, and text from the others.
         compression: `none`, `snappy`, `gzip`, `zstd` or `lz4`, and for text also `deflate` or `bzip2`.
+        engine: Writes the DDL and the Parquet that this engine needs, as `--for` does.
         file_size: About how many bytes a directory's files have: 256 MiB by default.
         rejects: A file for the raw lines that lost something.
         sync: Also replaces the partitions whose source or settings have changed.
@@ -99,7 +105,7 @@ def convert(
     """
     table = Table(Source.of(source, schema, options), keeps_rejects=rejects is not None)
     rejects_file = None if rejects is None else os.fspath(rejects)
-    target = Target(to, compression, file_size, rejects_file, sync, delete, overwrite, threads)
+    target = Target(to, compression, engine, file_size, rejects_file, sync, delete, overwrite, threads)
     return Summary._report(table.conversion(native_place(dest), target).run())
 
 
@@ -148,10 +154,11 @@ def write_table(
             failures.append(failure)
             raise
 
-    exported = pa.RecordBatchReader.from_batches(wanted, batches(fit(reader, table)))
+    fitter = Fitter(table)
+    exported = pa.RecordBatchReader.from_batches(wanted, batches(fitter.fit(reader)))
     if_exists = "replace" if overwrite else "append" if append else "fail"
     try:
-        return Summary._report(table.write(exported, native_place(dest), compression, if_exists))
+        return Summary._report(table.write(exported, native_place(dest), compression, if_exists), fitter.losses)
     except DataError:
         if failures:
             raise failures[0] from None

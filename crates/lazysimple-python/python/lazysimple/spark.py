@@ -23,7 +23,7 @@ from ._errors import UsageError
 from ._native import Table
 from ._read import stream
 from ._source import Options, Schema, Source
-from ._write import Format, Summary, Target
+from ._write import Engine, Format, Summary, Target
 
 __all__ = ["LazySimpleDataSource", "convert", "register"]
 
@@ -52,6 +52,7 @@ def convert(
     *,
     to: Format = "parquet",
     compression: str | None = None,
+    engine: Engine | None = None,
     file_size: int | None = None,
     rejects: str | os.PathLike[str] | None = None,
     sync: bool = False,
@@ -65,7 +66,7 @@ def convert(
     """
     table, described = _open(Source.of(source, schema, options), rejects is not None)
     rejects_file = None if rejects is None else os.fspath(rejects)
-    target = Target(to, compression, file_size, rejects_file, sync, delete, overwrite)
+    target = Target(to, compression, engine, file_size, rejects_file, sync, delete, overwrite)
     context = spark.sparkContext
     with contextlib.closing(table.conversion(os.fspath(dest), target)) as conversion:
         root, splits = conversion.plan()

@@ -1,11 +1,14 @@
-//! The body of `CREATE TABLE`, and the `ALTER TABLE`s that change it.
+//! The body of `CREATE TABLE`.
 
 use std::collections::BTreeMap;
 
-use crate::cursor::Cursor;
+use crate::cursor::{Cursor, Strings};
+use crate::engine::Engine;
 use crate::error::Result;
 use crate::parse::{self, Names};
-use crate::table::{SERDE_KEY, TableDefinition, check_format, check_property, check_serde};
+use crate::table::{
+    PartitionDefinition, SERDE_KEY, TableDefinition, check_format, check_property, check_serde,
+};
 use crate::types::Column;
 
 /// The clauses of `ROW FORMAT DELIMITED`, and Trino's names for the same properties.
@@ -17,6 +20,8 @@ const DELIMITED: [(&str, &str); 6] = [
     ("lines terminated by", "line.delim"),
     ("null defined as", "serialization.null.format"),
 ];
+/// How many lines after the columns are searched for Spark's layout.
+const SPARK_LINES: usize = 64;
 const TRINO: [(&str, &str); 6] = [
     ("textfile_field_separator", "field.delim"),
     ("field_delimiter", "field.delim"),
@@ -26,23 +31,34 @@ const TRINO: [(&str, &str); 6] = [
     ("skip_footer_line_count", "skip.footer.line.count"),
 ];
 
-/// Trino's strings have no backslash escapes, so this must be known before any is read.
-pub(super) fn is_trino(cursor: &Cursor) -> bool {
+/// How the statement's strings are written, which must be known before any is read.
+pub(super) fn strings_of(cursor: &Cursor, name: &[String]) -> Strings {
     let mut ahead = cursor.clone();
-    ahead.has_standard_strings = true;
+    ahead.strings = Strings::Standard;
     ahead.skip_token();
+    let mut clauses = ahead.rest().lines().take(SPARK_LINES).map(str::trim_end);
     if ahead.eat("comment") {
         ahead.skip_token();
     }
-    ahead.eat("with (")
+    if ahead.eat("with (") {
+        return Strings::Standard;
+    }
+    // Spark names the database, puts the format on lines of its own, and pads `=`.
+    let is_spark = name.len() > 1
+        && cursor.rest().starts_with('(')
+        && clauses.clone().take_while(|line| !line.ends_with(';')).any(|line| line == "STORED AS")
+        && clauses.find(|line| line.starts_with("  '")).is_some_and(|line| line.contains("' = '"));
+    if is_spark { Strings::PrintedBySpark } else { Strings::Hive }
 }
 
 #[derive(Default)]
 pub(super) struct Draft {
-    table: TableDefinition,
+    pub(super) table: TableDefinition,
     /// These override the serde's, which are in `table`.
-    table_properties: BTreeMap<String, String>,
+    pub(super) table_properties: BTreeMap<String, String>,
     names: Names,
+    /// The location of each partition that has one, by its values.
+    pub(super) locations: BTreeMap<Vec<String>, String>,
 }
 
 impl Draft {
@@ -52,6 +68,11 @@ impl Draft {
             check_property("transactional", "true")
                 .map_err(|message| cursor.error_since(start, message))?;
         }
+        draft.table.engine = match cursor.strings {
+            Strings::Standard => Some(Engine::Trino),
+            Strings::PrintedBySpark => Some(Engine::Spark),
+            Strings::Hive => None,
+        };
         if cursor.eat("(") {
             draft.table.columns = draft.columns(cursor)?;
         }
@@ -63,17 +84,26 @@ impl Draft {
             ));
         }
         let is_end = cursor.rest().is_empty()
-            || [";", "create", "time taken"].iter().any(|next| cursor.clone().eat(next));
+            || super::starts_statement(cursor)
+            || [";", "create", "time taken", "createtab_stmt", "( 1 row"]
+                .iter()
+                .any(|next| cursor.clone().eat(next));
         if is_end { Ok(draft) } else { Err(cursor.expected("a clause of CREATE TABLE, or `;`")) }
     }
 
     pub fn finish(mut self, name: Vec<String>) -> TableDefinition {
         self.table.properties.extend(self.table_properties);
-        TableDefinition { name, ..self.table }
+        let is_impalas = |key: &String| key == "OBJCAPABILITIES" || key.starts_with("impala.");
+        if self.table.properties.keys().any(is_impalas) {
+            self.table.engine.get_or_insert(Engine::Impala);
+        }
+        let partition = |(values, location)| PartitionDefinition { values, location };
+        let partitions = self.locations.into_iter().map(partition).collect();
+        TableDefinition { name, partitions, ..self.table }
     }
 
     /// The columns up to `)`. Constraints say nothing about the text.
-    fn columns(&mut self, cursor: &mut Cursor) -> Result<Vec<Column>> {
+    pub(super) fn columns(&mut self, cursor: &mut Cursor) -> Result<Vec<Column>> {
         let column = |cursor: &mut Cursor| {
             let is_constraint = ["primary key", "foreign key", "constraint", "unique (", "check ("]
                 .iter()
@@ -109,7 +139,7 @@ impl Draft {
     }
 
     /// Takes one clause, and says whether there was one.
-    fn clause(&mut self, cursor: &mut Cursor) -> Result<bool> {
+    pub(super) fn clause(&mut self, cursor: &mut Cursor) -> Result<bool> {
         let start = cursor.position();
         if let Some((_, key)) = DELIMITED.iter().find(|(words, _)| cursor.eat(words)) {
             self.table.properties.insert((*key).to_owned(), cursor.string()?);
@@ -121,7 +151,7 @@ impl Draft {
             self.serde(cursor)?;
         } else if cursor.eat("with serdeproperties") || cursor.eat("options") {
             self.table.properties.extend(properties(cursor)?);
-        } else if cursor.eat("tblproperties") {
+        } else if cursor.eat("tblproperties") || cursor.eat("table properties") {
             self.table_properties.extend(properties(cursor)?);
         } else if cursor.eat("location") {
             self.table.location = Some(cursor.string()?);
@@ -131,7 +161,8 @@ impl Draft {
         } else if cursor.eat("stored as") || cursor.eat("stored by") {
             storage_format(cursor)?;
         } else if cursor.eat("using") {
-            let message = match &*cursor.name()?.to_ascii_lowercase() {
+            self.table.engine = Some(Engine::Spark);
+            let message = match &*cursor.qualified_name()?.join(".").to_ascii_lowercase() {
                 "hive" => return Ok(true),
                 "text" => "`USING text` hides the delimiters; ask Spark for `SHOW CREATE TABLE ... AS SERDE`".to_owned(),
                 other => format!("the table is stored as {other:?}, not as Hive text"),
@@ -192,7 +223,7 @@ impl Draft {
         Ok(())
     }
 
-    fn serde(&mut self, cursor: &mut Cursor) -> Result<()> {
+    pub(super) fn serde(&mut self, cursor: &mut Cursor) -> Result<()> {
         let start = cursor.position();
         let serde =
             check_serde(&cursor.string()?).map_err(|message| cursor.error_since(start, message))?;
@@ -251,48 +282,9 @@ impl Draft {
                 .error(with..with, "without `format = 'TEXTFILE'`, Trino stores the table as ORC"))
         }
     }
-
-    /// Applies what changes how the files are read, and refuses what we would otherwise misread.
-    pub fn alter(&mut self, cursor: &mut Cursor) -> Result<()> {
-        let start = cursor.position();
-        if cursor.eat("set serdeproperties") {
-            self.table.properties.extend(properties(cursor)?);
-        } else if cursor.eat("set tblproperties") {
-            self.table_properties.extend(properties(cursor)?);
-        } else if cursor.eat("set serde") {
-            self.serde(cursor)?;
-            self.clause(cursor)?;
-        } else if cursor.eat("set location") {
-            self.table.location = Some(cursor.string()?);
-        } else if cursor.eat("set fileformat") {
-            storage_format(cursor)?;
-        } else if cursor.eat("add columns (") {
-            let added = self.columns(cursor)?;
-            self.table.columns.extend(added);
-        } else if cursor.eat("add if not exists partition") || cursor.eat("add partition") {
-            // A partition with a location of its own may be anywhere.
-            while !cursor.rest().is_empty() && !cursor.rest().starts_with(';') {
-                let at = cursor.position();
-                if cursor.eat("location") {
-                    return Err(cursor.error_since(at, "a partition's own LOCATION is not followed; only the directories under the table's are read, so remove this statement if the partition is among them"));
-                }
-                cursor.skip_token();
-            }
-        } else if ["recover partitions", "add constraint", "set owner", "touch"]
-            .iter()
-            .all(|words| !cursor.eat(words))
-        {
-            cursor.skip_token();
-            return Err(cursor.error_since(
-                start,
-                "this ALTER TABLE is not supported; use the output of SHOW CREATE TABLE",
-            ));
-        }
-        Ok(())
-    }
 }
 
-fn storage_format(cursor: &mut Cursor) -> Result<()> {
+pub(super) fn storage_format(cursor: &mut Cursor) -> Result<()> {
     let is_class = cursor.eat("inputformat") || cursor.peek_word().is_empty();
     let start = cursor.position();
     let format = if is_class { cursor.string()? } else { cursor.name()? };
@@ -304,7 +296,7 @@ fn storage_format(cursor: &mut Cursor) -> Result<()> {
 }
 
 /// `('key'='value', ...)`.
-fn properties(cursor: &mut Cursor) -> Result<Vec<(String, String)>> {
+pub(super) fn properties(cursor: &mut Cursor) -> Result<Vec<(String, String)>> {
     cursor.expect("(")?;
     if cursor.eat(")") {
         return Ok(Vec::new());

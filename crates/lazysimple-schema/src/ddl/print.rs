@@ -4,7 +4,10 @@ use std::fmt::Write;
 
 use crate::defuse::defused;
 use crate::table::{LAZY_SIMPLE_SERDE, SERDE_KEY, TableDefinition};
-use crate::types::{Column, Quoted};
+use crate::types::{Column, HiveType, Quoted};
+
+/// Gives a type's text.
+type Spelling<'a> = &'a dyn Fn(&HiveType) -> String;
 
 /// How the files of a printed table are stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,7 +19,7 @@ pub enum Storage {
 }
 
 impl TableDefinition {
-    fn quoted_name(&self) -> String {
+    pub(super) fn quoted_name(&self) -> String {
         let parts: Vec<_> = self.name[self.name.len().saturating_sub(2)..]
             .iter()
             .map(|part| Quoted(part).to_string())
@@ -35,6 +38,11 @@ impl TableDefinition {
     /// In a name, a control character, `;` or `${` becomes `\uXXXX`. [`Self::parse`] undoes that,
     /// but to Hive it is another name.
     pub fn to_ddl(&self, storage: Storage) -> String {
+        self.create_external_table(storage, &|own| format!("{own:#}"))
+    }
+
+    pub(super) fn create_external_table(&self, storage: Storage, spelling: Spelling) -> String {
+        let columns = |columns| columns_with(columns, spelling);
         let mut ddl =
             format!("CREATE EXTERNAL TABLE {} {}", self.quoted_name(), columns(&self.columns));
         let mut clause = |keyword: &str, value: String| _ = write!(ddl, "\n{keyword} {value}");
@@ -75,18 +83,23 @@ impl TableDefinition {
     }
 }
 
-fn list(items: impl Iterator<Item = String>) -> String {
+pub(super) fn list(items: impl Iterator<Item = String>) -> String {
     format!("(\n  {}\n)", items.collect::<Vec<_>>().join(",\n  "))
 }
 
-fn columns(columns: &[Column]) -> String {
+pub(super) fn columns_with(columns: &[Column], spelling: Spelling) -> String {
     list(columns.iter().map(|column| {
         let comment =
             column.comment.as_deref().map(|comment| format!(" COMMENT {}", literal(comment)));
-        format!("{} {:#}{}", Quoted(&column.name), column.data_type, comment.unwrap_or_default())
+        format!(
+            "{} {}{}",
+            Quoted(&column.name),
+            spelling(&column.data_type),
+            comment.unwrap_or_default()
+        )
     }))
 }
 
-fn literal(text: &str) -> String {
+pub(super) fn literal(text: &str) -> String {
     format!("'{}'", defused(&text.replace('\\', r"\\").replace('\'', r"\'")))
 }

@@ -1,6 +1,8 @@
 //! Object stores. The object_store crate retries failed requests and resumes broken bodies.
 
 mod bucket;
+#[cfg(feature = "s3")]
+mod doubled_slash;
 mod read;
 #[cfg(feature = "s3")]
 pub(crate) mod s3;

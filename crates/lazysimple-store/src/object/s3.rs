@@ -7,6 +7,7 @@ use object_store::ClientConfigKey;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use tokio::runtime::{Builder, Handle, Runtime};
 
+use super::doubled_slash::Connector;
 use super::{Bucket, Key};
 use crate::credentials::store_error;
 use crate::error::{Error, Result};
@@ -31,11 +32,18 @@ pub(crate) fn parse(scheme: &str, rest: &str) -> Result<Key> {
     if endpoint.is_some_and(|url| url.starts_with("http://")) {
         patient = patient.with_allow_http(true);
     }
+    let region = patient.get_config_value(&AmazonS3ConfigKey::Region);
+    let connector = Connector {
+        region: region.unwrap_or_else(|| "us-east-1".to_owned()),
+        credentials: Arc::default(),
+    };
+    let patient = patient.with_http_connector(connector.clone());
     let patient = with_default(patient, ClientConfigKey::Timeout, REQUEST_TIMEOUT);
     let usual = with_default(patient.clone(), ClientConfigKey::ReadTimeout, READ_TIMEOUT);
 
     let refused = |error| Error::Url(format!("cannot set up S3: {}", store_error(error)));
     let store = usual.build().map_err(refused)?;
+    connector.credentials.get_or_init(|| store.credentials().clone());
     let patient = patient.with_credentials(store.credentials().clone());
     let url = format!("{scheme}://{bucket}");
     let runtime = runtime().map_err(|error| Error::io(&url, error))?;

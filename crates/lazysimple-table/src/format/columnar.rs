@@ -89,5 +89,18 @@ fn open_arrow(mut opened: Opened) -> Result<StreamReader<impl Read + Send>, Arro
         let padding = source.fill_buf()?.iter().take_while(|&&byte| byte == 0).count();
         source.consume(padding);
     }
-    StreamReader::try_new(source, None)
+    StreamReader::try_new(UpToEndMark(source), None)
+}
+
+/// Fails at the end of its bytes. A whole stream is read only as far as its end mark, and the
+/// `arrow` crate takes a missing one for the end.
+struct UpToEndMark<R>(R);
+
+impl<R: Read> Read for UpToEndMark<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 if !buffer.is_empty() => Err(std::io::Error::other("the stream is cut short")),
+            count => Ok(count),
+        }
+    }
 }

@@ -51,12 +51,12 @@ impl Format {
         let foreign = [".csv", ".tsv", ".json", ".jsonl", ".orc", ".avro", ".thrift"];
         if foreign.iter().any(|ending| inner.ends_with(ending)) {
             return Err(Error::usage(
-                "DEST's ending is not that of a format that `convert` writes; give `--to`, or see `cat --to`",
+                "the destination's ending is not that of a format that is converted to; name the format, or use `cat` for CSV and JSON",
             ));
         }
         if inner != lower && Self::from_file_name(inner).is_some_and(Self::is_columnar) {
             return Err(Error::usage(
-                "a codec's ending is for text; leave it out, and give `--compression`",
+                "a codec's ending is for text; leave it out, and name the compression",
             ));
         }
         let other = if self == Self::Text { Self::Parquet } else { Self::Text };

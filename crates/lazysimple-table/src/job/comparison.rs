@@ -124,6 +124,9 @@ impl Comparison<'_> {
             });
             let sources = source_records(&self.conversion.table, &output);
             let inputs = RecordName::digest_of_inputs(Some(self.settings_digest), &sources);
+            if let Some(record) = old.record.filter(|record| record.inputs != inputs) {
+                self.check_has_all_files(&output, record)?;
+            }
             match self.state(&output, inputs, &old)? {
                 State::Unchanged(losses) => decisions.summary.losses.merge(losses),
                 State::Adopted(record) => decisions.new_records.push(record),
@@ -185,6 +188,32 @@ impl Comparison<'_> {
             }
         }
         Ok(further)
+    }
+
+    /// Refuses a file or a glob that picks only some of the files that a partition was made from.
+    fn check_has_all_files(&self, output: &OutputPartition, record: RecordName) -> Result<()> {
+        let table = &self.conversion.table;
+        if table.partition_keys().is_empty() || !(table.is_glob() || table.is_one_file()) {
+            return Ok(());
+        }
+        let earlier = self.read(record).map(|it| it.sources).unwrap_or_default();
+        for listed in output.sources.iter().map(|&index| &table.listed()[index]) {
+            let place = listed.partition.location.resolve(table.root())?;
+            let directory = if place.is_directory()? { place.clone() } else { place.parent() };
+            let picked: HashSet<_> =
+                listed.files.iter().map(|it| place.join(&it.path).absolute()).collect();
+            for file in
+                earlier.iter().filter(|it| !it.path.is_empty()).map(|it| directory.join(&it.path))
+            {
+                if !picked.contains(&file.absolute()) && file.exists()? {
+                    return Err(Error::usage(format!(
+                        "the rows of {file} would go from {}; give the partition's directory as the source",
+                        self.outputs.root
+                    )));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn state(
@@ -359,7 +388,7 @@ impl Comparison<'_> {
 
     fn stranger(&self, path: &str) -> Error {
         Error::layout(format!(
-            "{} holds {path}, which this conversion did not write",
+            "{} holds {path}, which this conversion did not write; move it away",
             self.outputs.root
         ))
     }

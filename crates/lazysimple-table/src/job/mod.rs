@@ -1,6 +1,7 @@
 //! Converts a table to one file, or to a directory of partitions that later runs keep up to date.
 
 mod comparison;
+mod engine;
 mod outputs;
 mod plan;
 mod planning;
@@ -8,6 +9,7 @@ mod receipt;
 mod recorder;
 mod rejects;
 mod rerun;
+mod row_groups;
 mod run;
 mod split_writer;
 mod to_parquet;
@@ -15,6 +17,7 @@ mod version1;
 
 use std::sync::Arc;
 
+use lazysimple_schema::Engine;
 use lazysimple_store::{Creation, Location};
 pub use plan::Plan;
 pub use receipt::{PlannedSplit, Receipt};
@@ -34,6 +37,7 @@ pub struct Conversion {
     table: Table,
     format: Format,
     compression: Option<Compression>,
+    engine: Option<Engine>,
     file_bytes: u64,
     threads: Option<usize>,
     rerun: Rerun,
@@ -48,6 +52,7 @@ impl Conversion {
             table,
             format,
             compression: None,
+            engine: None,
             file_bytes: 256 << 20,
             threads: None,
             rerun: Rerun::Resume,
@@ -59,6 +64,13 @@ impl Conversion {
     /// Sets the codec. By default Parquet has Snappy, and text what its file's name says.
     pub fn with_compression(mut self, compression: Compression) -> Self {
         self.compression = Some(compression);
+        self
+    }
+
+    /// Writes the DDL and the Parquet that this engine needs. By default the files suit all but Hive
+    /// 2 and 3, and the DDL is for the engine that printed the table's definition, or else Hive 4.
+    pub fn with_engine(mut self, engine: Engine) -> Self {
+        self.engine = Some(engine);
         self
     }
 
@@ -134,7 +146,7 @@ impl Conversion {
         let name = dest.to_string();
         let target =
             Target { name: dest.is_named().then_some(&name), threads: self.threads, limit: None };
-        let meter = Meter::new(rejects.as_mut().map(|file| file as _));
+        let meter = &mut Meter::new(rejects.as_mut().map(|file| file as _));
         let written = writer.write(self.table.splits(u64::MAX), target, &mut file, meter);
         let mut summary = written.map_err(|error| error.writing(dest))?;
         if creation == Creation::Replace && summary.rows == 0 {

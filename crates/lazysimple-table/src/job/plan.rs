@@ -132,7 +132,10 @@ impl Plan {
         for partition in pending {
             let split_bytes = split_sizes.get(&partition.inputs).copied().unwrap_or(split_bytes);
             let splits = conversion.planned_splits(&partition, split_bytes);
-            self.summary.partitions_written += 1;
+            match splits.is_empty() {
+                true => self.summary.partitions_removed.push(partition.output.directory.clone()),
+                false => self.summary.partitions_written += 1,
+            }
             self.recorder.expect(partition, splits.len());
             for planned in splits {
                 match saved.remove(&planned.id) {

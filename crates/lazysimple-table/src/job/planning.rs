@@ -64,14 +64,16 @@ impl Conversion {
         };
         let mut decisions = comparison.decide(partitions, &mut contents)?;
         decisions.pending.retain(|it| self.has_input(&it.output) || !it.old.files.is_empty());
-        let has_changes = decisions.has_changes() || matches!(author, Author::Other);
+        let has_other_engine = self.is_for_other_engine(root, ddl.as_deref())?;
+        let has_changes =
+            decisions.has_changes() || has_other_engine || matches!(author, Author::Other);
         if has_changes
             && let Some(directory) = &decisions.left_alone
             && let Some(conflict) = author.conflict_with(&settings.shape, &contents)
         {
             let directory = root.join(directory);
             return Err(Error::usage(format!(
-                "{directory} would stay, and {conflict}; convert all of the table, or write to another directory"
+                "{directory} would stay, and {conflict}; convert all of the table and delete what its source lacks, or write to another directory"
             )));
         }
         if self.table.is_filtered_out()
@@ -109,6 +111,15 @@ impl Conversion {
         Ok(plan)
     }
 
+    /// Whether an engine was named, and the DDL in `root` names another in its first line.
+    fn is_for_other_engine(&self, root: &Location, ddl: Option<&str>) -> Result<bool> {
+        let Some(first_line) = self.engine.and(ddl).and_then(|ddl| ddl.lines().next()) else {
+            return Ok(false);
+        };
+        let stored = root.join(DEFINITION).read()?;
+        Ok(!stored.is_some_and(|stored| stored.starts_with(first_line.as_bytes())))
+    }
+
     /// What becomes of the notes that describe the whole table.
     fn note_changes(
         &self,
@@ -129,8 +140,10 @@ impl Conversion {
         if !has_same_shape {
             write(manifest::JOB, settings.shape.to_job_file());
         }
-        let renews_definition =
-            !has_same_shape || self.rerun == Rerun::Overwrite || !contents.has(DEFINITION);
+        let renews_definition = !has_same_shape
+            || self.engine.is_some()
+            || self.rerun == Rerun::Overwrite
+            || !contents.has(DEFINITION);
         if renews_definition && let Some(ddl) = ddl {
             write(DEFINITION, ddl.into_bytes());
         }
@@ -234,14 +247,15 @@ impl Conversion {
         let table = &self.table;
         let options = table.options();
         let (mode, allowed) = options.policy();
+        let shape = Shape::new(
+            self.format,
+            table.file_schema().fields(),
+            &outputs.keys,
+            table.unit(),
+            options,
+        );
         Settings {
-            shape: Shape::new(
-                self.format,
-                table.file_schema().fields(),
-                &outputs.keys,
-                table.unit(),
-                options,
-            ),
+            shape: Shape { forms: self.forms_name().map(str::to_owned), ..shape },
             source_format: table.format().name(),
             source_text: TextFormat::of(table.format(), options),
             schema_history: table.schema_history(),
@@ -260,6 +274,7 @@ impl Conversion {
         if outputs.keys.len() < definition.partition_keys.len() {
             definition.partition_keys = hive_columns(&outputs.keys);
         }
+        definition.engine = Some(self.engine());
         let columns = self.table.file_schema().fields().len();
         definition::ddl(
             &outputs.root,

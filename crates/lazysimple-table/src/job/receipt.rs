@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Conversion;
 use super::split_writer::{SplitWriter, Target};
 use crate::error::Result;
-use crate::manifest::{Checksum, Digest, to_json};
+use crate::manifest::{BoundsRecord, Checksum, Digest, to_json};
 use crate::partition::name;
 use crate::scan::Split;
 use crate::write::{Contents, Destination, Meter, Summary};
@@ -41,6 +41,7 @@ pub struct Receipt {
     pub(super) staged: String,
     pub(super) checksum: Digest,
     pub(super) summary: Summary,
+    pub(super) bounds: Vec<BoundsRecord>,
     pub(super) keeps_rejects: bool,
     /// Where the lines that lost something wait, if there are any.
     pub(super) rejects: Option<String>,
@@ -121,8 +122,9 @@ impl Conversion {
         let mut rejects = StagedRejects { root, started: None };
 
         let target = Target { name: Some(&path), threads: self.threads, limit: None };
-        let meter = Meter::new(self.rejects.as_ref().map(|_| &mut rejects as _));
-        let written = writer.write(split.into_iter().collect(), target, &mut file, meter);
+        let mut meter = Meter::new(self.rejects.as_ref().map(|_| &mut rejects as _));
+        let written = writer.write(split.into_iter().collect(), target, &mut file, &mut meter);
+        let bounds = meter.bounds;
         let summary = written.map_err(|error| error.writing(root.join(&path)))?;
         let rejects = rejects.commit()?;
         file.file.commit()?;
@@ -132,6 +134,7 @@ impl Conversion {
             staged,
             checksum: file.checksum.finish(),
             summary,
+            bounds,
             keeps_rejects,
             rejects,
         })

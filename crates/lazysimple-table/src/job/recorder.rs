@@ -141,7 +141,8 @@ impl Recorder {
         let mut files = Vec::new();
         let mut records = Vec::new();
         let mut losses = Losses::default();
-        for Receipt { id, staged, checksum, summary, rejects, .. } in receipts.into_iter().flatten()
+        for Receipt { id, staged, checksum, summary, bounds, rejects, .. } in
+            receipts.into_iter().flatten()
         {
             let name = self.conversion.file_name(id.number);
             files.push(StagedFile::new(staged, name::join(directory, &name)));
@@ -155,6 +156,7 @@ impl Recorder {
                 size,
                 checksum: Some(checksum),
                 rows: Some(summary.rows),
+                bounds,
             });
             losses.merge(summary.losses);
             self.rows += summary.rows;

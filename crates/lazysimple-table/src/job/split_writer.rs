@@ -57,6 +57,7 @@ impl SplitWriter {
 
     fn new(conversion: &Conversion, columns: usize) -> Result<Self> {
         let columns: Vec<_> = (0..columns).collect();
+        conversion.check_engine()?;
         let mut parquet = None;
         match conversion.format {
             Format::Parquet => parquet = Some(ToParquet::new(conversion, &columns)?),
@@ -71,7 +72,7 @@ impl SplitWriter {
         splits: Vec<Split>,
         target: Target,
         sink: &mut (dyn Write + Send),
-        mut meter: Meter,
+        meter: &mut Meter,
     ) -> Result<Summary> {
         let table = &self.conversion.table;
         let is_text = |split: &&Split| table.storage(&split.partition).format == Format::Text;
@@ -80,20 +81,25 @@ impl SplitWriter {
         let mut sink = Counted::new(sink);
         match &self.parquet {
             Some(parquet) if target.limit.is_none() && splits.iter().all(|it| is_text(&it)) => {
-                parquet.write_text(splits, target.threads, &mut sink, &mut meter)?;
+                parquet.write_text(splits, target.threads, &mut sink, meter)?;
             }
             _ => {
                 let batches =
                     table.read_splits(splits, Some(&self.columns), target.limit, target.threads)?;
                 self.write_batches(
-                    Metered { batches, meter: &mut meter, conversion: &self.conversion },
+                    Metered { batches, meter, conversion: &self.conversion },
                     target,
                     &mut sink,
                 )?;
             }
         }
         let bytes_read = meter.summary.bytes_read + other_bytes;
-        Ok(Summary { bytes_read, bytes_written: sink.bytes, files: 1, ..meter.summary })
+        Ok(Summary {
+            bytes_read,
+            bytes_written: sink.bytes,
+            files: 1,
+            ..std::mem::take(&mut meter.summary)
+        })
     }
 
     fn write_batches(
@@ -103,7 +109,9 @@ impl SplitWriter {
         sink: &mut (dyn Write + Send),
     ) -> Result<()> {
         if let Some(parquet) = &self.parquet {
-            return parquet.write_batches(std::iter::from_fn(|| source.next().transpose()), sink);
+            let batches = std::iter::from_fn(|| source.next().transpose());
+            source.meter.bounds = parquet.write_batches(batches, sink)?;
+            return Ok(());
         }
         if self.conversion.format == Format::Text {
             return self.write_text(source, target, sink);
@@ -170,6 +178,9 @@ impl Metered<'_, '_> {
     fn next(&mut self) -> Result<Option<RecordBatch>> {
         let batch = self.batches.next().transpose()?;
         let rows = batch.as_ref().map_or(0, RecordBatch::num_rows);
+        if let Some(first) = batch.as_ref().filter(|_| self.meter.summary.rows == 0) {
+            self.meter.summary.add_notices(self.conversion.table.notices_of(first));
+        }
         let bytes = self.batches.bytes_read() - self.meter.summary.bytes_read;
         (self.conversion.progress)(bytes);
         self.meter.record(rows as u64, bytes, self.batches.take_losses())?;
@@ -197,7 +208,7 @@ impl Conversion {
             let target = Target { name: Some(&name), threads: Some(1), limit: Some(SAMPLE_ROWS) };
             let writer = SplitWriter::of_stored_columns(&self.clone().with_progress(|_| {}))?;
             let splits = table.splits_of(largest, u64::MAX);
-            let sample = writer.write(splits, target, &mut io::sink(), Meter::new(None))?;
+            let sample = writer.write(splits, target, &mut io::sink(), &mut Meter::new(None))?;
             sample.bytes_read as f64 / sample.bytes_written.max(1) as f64
         } else if self.format == Format::Parquet || self.compression() != Compression::None {
             4.0

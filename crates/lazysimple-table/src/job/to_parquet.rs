@@ -5,23 +5,18 @@ use std::io::Write;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
+use lazysimple::Losses;
 use lazysimple::driver::{Decoder, Pipeline, Run, RunReader};
-use lazysimple::{Codec, Losses};
-use lazysimple_parquet::{EncodedRowGroup, Encoder, RowGroup};
+use lazysimple_parquet::{EncodedRowGroup, Encoder, FileWriter, RowGroup};
 
-use super::Conversion;
+use super::{Conversion, row_groups};
 use crate::error::Result;
 use crate::format::Format;
+use crate::manifest::BoundsRecord;
 use crate::open::Table;
 use crate::scan::{Projection, Split};
 use crate::write::{Meter, Progress};
 
-/// The most text that goes into a row group.
-const GROUP_BYTES: u64 = 64 << 20;
-/// Row groups from a pipe or a compressed file are smaller, since their text waits in memory.
-const STREAM_GROUP_BYTES: u64 = 32 << 20;
-/// A file is not cut smaller than this to occupy more threads.
-const LEAST_GROUP_BYTES: u64 = 4 << 20;
 const BATCH_ROWS: usize = 8192;
 /// A batch has this much text for each of Parquet's columns: enough to repay the calls for the
 /// column, and little enough to stay in the cache.
@@ -61,6 +56,7 @@ struct Encoded {
     group: Option<EncodedRowGroup>,
     bytes_read: u64,
     losses: Losses,
+    notices: Vec<String>,
 }
 
 impl ToParquet {
@@ -68,7 +64,8 @@ impl ToParquet {
     pub fn new(conversion: &Conversion, columns: &[usize]) -> Result<Self> {
         let table = conversion.table.clone();
         let schema = Arc::new(table.schema().project(columns)?);
-        let encoder = Encoder::new(schema, conversion.compression().for_parquet()?)?;
+        let encoder =
+            Encoder::new(schema, conversion.compression().for_parquet()?, conversion.forms())?;
         let mut readers = Vec::new();
         for storage in table.storages() {
             if storage.format != Format::Text {
@@ -98,7 +95,8 @@ impl ToParquet {
         meter: &mut Meter,
     ) -> Result<()> {
         let table = &self.0.table;
-        let group_bytes = group_bytes(table, &splits, threads);
+        let group_bytes =
+            row_groups::text_bytes(table, &splits, self.0.encoder.leaf_count(), threads);
         let mut texts = Vec::new();
         for split in splits {
             let storage = split.partition.storage;
@@ -113,13 +111,15 @@ impl ToParquet {
         let mut file = self.0.encoder.start_file(sink)?;
         let shared = self.0.clone();
         let mut pipeline = Pipeline::new(threads, move |text| shared.encode(text));
-        while let Some(Encoded { group, bytes_read, losses }) =
+        while let Some(Encoded { group, bytes_read, losses, notices }) =
             pipeline.next_from(&mut texts).transpose()?
         {
             let rows = group.map(|group| file.append(group)).transpose()?;
             meter.record(rows.unwrap_or(0), bytes_read, losses)?;
+            meter.summary.add_notices(notices);
         }
-        Ok(file.finish()?)
+        meter.bounds = finish(file)?;
+        Ok(())
     }
 
     /// Writes batches as one file, on this thread.
@@ -127,22 +127,23 @@ impl ToParquet {
         &self,
         batches: impl Iterator<Item = Result<RecordBatch>>,
         sink: impl Write + Send,
-    ) -> Result<()> {
+    ) -> Result<Vec<BoundsRecord>> {
         let encoder = &self.0.encoder;
         let mut file = encoder.start_file(sink)?;
+        let most_bytes = row_groups::most_bytes(encoder.leaf_count());
         let mut batches = batches.peekable();
         while let Some(first) = batches.next().transpose()? {
             let mut bytes = size_in_memory(&first);
             let mut group =
-                encoder.start_row_group(&first, (GROUP_BYTES as f64 / bytes as f64).max(1.0))?;
+                encoder.start_row_group(first.num_rows() as u64 * most_bytes.div_ceil(bytes))?;
             group.write(&first)?;
-            while let Some(batch) = batches.next_if(|_| bytes < GROUP_BYTES).transpose()? {
+            while let Some(batch) = batches.next_if(|_| bytes < most_bytes).transpose()? {
                 bytes += size_in_memory(&batch);
                 group.write(&batch)?;
             }
             file.append(group.finish()?)?;
         }
-        Ok(file.finish()?)
+        finish(file)
     }
 }
 
@@ -157,6 +158,7 @@ impl Shared {
         let mut reader = RunReader::new(decoder, text.chunks);
         let mut group = None;
         let mut reported = 0;
+        let mut notices = Vec::new();
         while let Some(batch) = reader.next().transpose()? {
             let batch = projection.apply(&batch, &text.values)?;
             let read = reader.bytes_read();
@@ -164,7 +166,10 @@ impl Shared {
                 Some(group) => group,
                 None => {
                     let growth = (text.expected_bytes as f64 / read as f64).max(1.0);
-                    group.insert(self.encoder.start_row_group(&batch, growth)?)
+                    notices = self.table.notices_of(&batch);
+                    group.insert(
+                        self.encoder.start_row_group((batch.num_rows() as f64 * growth) as u64)?,
+                    )
                 }
             };
             group.write(&batch)?;
@@ -172,25 +177,20 @@ impl Shared {
             reported = read;
         }
         let group = group.map(RowGroup::finish).transpose()?;
-        Ok(Encoded { group, bytes_read: reader.bytes_read(), losses: reader.take_losses() })
+        Ok(Encoded {
+            group,
+            bytes_read: reader.bytes_read(),
+            losses: reader.take_losses(),
+            notices,
+        })
     }
+}
+
+fn finish(file: FileWriter<impl Write + Send>) -> Result<Vec<BoundsRecord>> {
+    Ok(file.finish()?.bounds.into_iter().map(Into::into).collect())
 }
 
 fn size_in_memory(batch: &RecordBatch) -> u64 {
     let size = |column: &ArrayRef| column.to_data().get_slice_memory_size().unwrap_or(0) as u64;
     batch.columns().iter().map(size).sum::<u64>().max(1)
-}
-
-/// Equal groups, in a number that keeps every thread busy to the end.
-fn group_bytes(table: &Table, splits: &[Split], threads: Option<usize>) -> u64 {
-    let size = splits.iter().fold(0u64, |sum, split| sum.saturating_add(table.size_of(split)));
-    if size <= LEAST_GROUP_BYTES {
-        return LEAST_GROUP_BYTES + 1;
-    }
-    let size = size.min(1 << 60);
-    let mut files = splits.iter().flat_map(|split| &split.files);
-    let is_streamed = files.any(|file| file.size.is_none() || file.codec != Codec::None);
-    let groups = size.div_ceil(if is_streamed { STREAM_GROUP_BYTES } else { GROUP_BYTES });
-    let threads = threads.unwrap_or_else(rayon::current_num_threads).max(1);
-    size.div_ceil(groups.next_multiple_of(threads as u64)).max(LEAST_GROUP_BYTES)
 }

@@ -81,6 +81,8 @@ impl EarlierJob {
             Some("another format")
         } else if differs("columns") {
             Some("other columns")
+        } else if differs("engine") {
+            Some("other forms of Parquet")
         } else if is_text && (differs("properties") || differs("dialect")) {
             Some("other delimiters or properties")
         } else {
@@ -128,6 +130,7 @@ impl EarlierJob {
             size: file.size.unwrap_or(0),
             checksum: None,
             rows: None,
+            bounds: Vec::new(),
         });
         PartitionRecord::new(directory, files.collect())
     }
@@ -174,6 +177,7 @@ fn settings(conversion: &Conversion) -> Value {
         "allowed losses": allowed.iter().map(|kind| kind.name()).collect::<Vec<_>>(),
         "format": capitalised(conversion.format.name()).replace("Thrift", "Records"),
         "compression": compression.as_deref().unwrap_or("None"),
+        "engine": conversion.forms_name(),
         "file size": conversion.file_bytes,
     })
 }

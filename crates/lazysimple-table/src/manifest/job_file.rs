@@ -39,6 +39,9 @@ pub(crate) struct Shape {
     pub timestamp_unit: String,
     /// Of text: its dialect and Hive's properties.
     pub text: Option<TextFormat>,
+    /// Of Parquet whose types have other forms than the default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forms: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -109,6 +112,7 @@ impl Shape {
             partition_keys: typed_names(keys),
             timestamp_unit: unit.to_owned(),
             text: TextFormat::of(format, options),
+            forms: None,
         }
     }
 
@@ -128,6 +132,8 @@ impl Shape {
             Some("other columns")
         } else if self.partition_keys != earlier.partition_keys {
             Some("other partition keys")
+        } else if self.forms != earlier.forms {
+            Some("other forms of Parquet")
         } else if self.text != earlier.text {
             Some("other delimiters or properties")
         } else if self.text.is_none() && self.timestamp_unit != earlier.timestamp_unit {
@@ -143,7 +149,9 @@ impl Settings {
     pub fn difference(&self, earlier: &[u8]) -> Option<String> {
         let earlier: Value = serde_json::from_slice(earlier).ok()?;
         let own = json!(self);
-        let (name, _) = own.as_object()?.iter().find(|(name, value)| earlier[name] != **value)?;
+        let differing = own.as_object()?.iter().filter(|(name, value)| earlier[name] != **value);
+        // Other settings follow from the format.
+        let (name, _) = differing.min_by_key(|(name, _)| *name != "format")?;
         Some(name.replace('_', " "))
     }
 }

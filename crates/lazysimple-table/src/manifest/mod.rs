@@ -23,7 +23,9 @@ mod record;
 
 pub(crate) use digest::{Checksum, Digest};
 pub(crate) use job_file::{JobFile, Settings, Shape, TextFormat, Version1};
-pub(crate) use record::{FileRecord, PartitionRecord, RecordName, SourceRecord, loss_counts};
+pub(crate) use record::{
+    BoundsRecord, FileRecord, PartitionRecord, RecordName, SourceRecord, loss_counts,
+};
 
 pub(crate) const SUCCESS: &str = "_SUCCESS";
 pub(crate) const UNFINISHED: &str = "_UNFINISHED";

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use lazysimple::Losses;
+use lazysimple_parquet::ColumnBounds;
 use serde::{Deserialize, Serialize};
 
 use super::{Digest, RECORDS, VERSION};
@@ -41,6 +42,24 @@ pub(crate) struct FileRecord {
     pub size: u64,
     pub checksum: Option<Digest>,
     pub rows: Option<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bounds: Vec<BoundsRecord>,
+}
+
+/// The range of a column of a Parquet file. The bounds are its plain encoding, in hexadecimal.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct BoundsRecord {
+    pub column: String,
+    pub nulls: u64,
+    pub least: Option<String>,
+    pub greatest: Option<String>,
+}
+
+impl From<ColumnBounds> for BoundsRecord {
+    fn from(ColumnBounds { column, nulls, least, greatest, .. }: ColumnBounds) -> Self {
+        let hex = |bytes: Vec<u8>| bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+        Self { column, nulls, least: least.map(hex), greatest: greatest.map(hex) }
+    }
 }
 
 impl PartitionRecord {

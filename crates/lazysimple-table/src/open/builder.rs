@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef, TimeUnit};
-use lazysimple::Options;
+use lazysimple::{FrontEnd, Options};
 use lazysimple_parquet::map_children;
 use lazysimple_schema::{Column, TableDefinition, from_arrow, to_arrow};
 use lazysimple_store::Location;
 
 use crate::error::{Error, Result};
 use crate::format::{Adapter, Format, Interrupt, RecordFormat};
-use crate::partition::{DeclaredPartition, Exclusions, PartitionFilter};
+use crate::partition::{DeclaredPartition, Exclusions, PartitionFilter, PartitionLocation};
 
 /// Says where a table is and how to read it.
 #[derive(Clone)]
@@ -37,6 +37,7 @@ pub struct TableBuilder {
     pub(super) records: Option<Arc<dyn RecordFormat>>,
     pub(super) interrupt: Interrupt,
     pub(super) schema_files: Vec<Location>,
+    pub(super) front_end: FrontEnd,
 }
 
 /// An adapter, and the partitions that it is for.
@@ -68,6 +69,7 @@ impl TableBuilder {
             records: None,
             interrupt: Interrupt::default(),
             schema_files: Vec::new(),
+            front_end: FrontEnd::Rust,
         }
     }
 
@@ -82,7 +84,16 @@ impl TableBuilder {
     /// If it has no columns, those of text are inferred and those of Parquet or Arrow are the
     /// files' own. If it has neither a name nor partition keys, `key=value` directories become
     /// keys: STRINGs, or of the type of a last column with that name that the text lacks.
-    pub fn with_definition(mut self, definition: TableDefinition) -> Self {
+    pub fn with_definition(mut self, mut definition: TableDefinition) -> Self {
+        for partition in std::mem::take(&mut definition.partitions) {
+            let location =
+                PartitionLocation::of(&partition.location, definition.location.as_deref());
+            self.partitions.push(DeclaredPartition {
+                values: partition.values,
+                location: Some(location),
+                ..DeclaredPartition::default()
+            });
+        }
         self.definition = definition;
         self
     }

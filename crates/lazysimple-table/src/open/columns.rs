@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use arrow_schema::{Field, FieldRef, Fields, Schema, SchemaRef};
-use lazysimple::Options;
+use lazysimple::driver::{Inference, property_meant_by};
+use lazysimple::{Cure, Options};
 use lazysimple_store::{Entry, Location};
 
 use super::builder::{TableBuilder, hive_columns};
@@ -12,6 +13,8 @@ use crate::error::{Error, Result};
 use crate::format::columnar::ColumnarFile;
 use crate::format::fit::{self, namesake};
 use crate::format::{Format, TableFile};
+
+const HEADER: &str = "skip.header.line.count";
 
 /// A file, and the directory that it was listed from.
 pub(super) struct FileIn {
@@ -41,11 +44,37 @@ impl TableBuilder {
                 interrupt.guard(file.whole().numbered_chunks(&file.directory, &options))
             })
         };
-        let finds_delimiter = !self.definition.properties.contains_key("field.delim");
-        let (columns, options) =
-            lazysimple::driver::infer(chunks, options, finds_delimiter, self.inferred_rows)?;
+        let is_given = |key| self.definition.properties.contains_key(key);
+        let inference = Inference {
+            finds_delimiter: !is_given("field.delim"),
+            finds_header: !is_given(HEADER),
+            rows: self.inferred_rows,
+        };
+        let (columns, options) = lazysimple::driver::infer(chunks, options, inference)?;
         self.definition.columns = columns;
         Ok(options)
+    }
+
+    /// What to say if inference has turned the `given` options into ones with a header.
+    pub(super) fn notice_of_header(&self, given: &Options, inferred: &Options) -> Option<String> {
+        let lines = inferred
+            .properties()
+            .remove(HEADER)
+            .filter(|_| !given.properties().contains_key(HEADER))?;
+        let cure = Cure::SkipHeader(0).spelling(self.front_end);
+        Some(format!(
+            "line {lines} was taken for a header, and gives the columns' names; `{cure}` keeps it as a row"
+        ))
+    }
+
+    /// What to say of the definition's properties that Hive passes over, though they seem meant for it.
+    pub(super) fn notices_of_slips(&self) -> impl Iterator<Item = String> {
+        self.definition.properties.keys().filter_map(|key| {
+            let meant = property_meant_by(key)?;
+            Some(format!(
+                "the table's property {key} does nothing, here or in Hive; the nearest is {meant}"
+            ))
+        })
     }
 
     /// The columns of the first file that has all of the table's.

@@ -83,13 +83,18 @@ impl TableBuilder {
 
         let files = || files_with_rows(&source, &found, &located);
         let mut own_columns = None;
+        let mut notices: Vec<_> = self.notices_of_slips().collect();
         match format {
             Format::Parquet | Format::Arrow => {
                 own_columns = Some(self.own_columns(files(), format, &own)?);
             }
             Format::Records => _ = self.records()?,
             Format::Text if self.has_columns() => {}
-            Format::Text => options = self.infer_columns(&files().collect::<Vec<_>>(), options)?,
+            Format::Text => {
+                let inferred = self.infer_columns(&files().collect::<Vec<_>>(), options.clone())?;
+                notices.extend(self.notice_of_header(&options, &inferred));
+                options = inferred;
+            }
         }
 
         let keys = match (declared_keys, &own_columns) {
@@ -118,7 +123,7 @@ impl TableBuilder {
         let conditions = self.conditions(&keys, &options)?;
         let mut listing =
             self.sort(&source, found, located, &conditions, columns.fields(), &options)?;
-        listing.notices.extend(own.notice);
+        listing.notices.extend(notices.into_iter().chain(own.notice));
         self.keys = Some(keys);
         let is_own_output = own.shape.is_some();
         self.finish(Settled { source, format, options, columnar, is_own_output }, listing)

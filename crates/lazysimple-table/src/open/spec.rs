@@ -6,7 +6,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use arrow_schema::{SchemaRef, TimeUnit};
-use lazysimple::{Dialect, LossKind, Mode, Options};
+use lazysimple::driver::{null_key, property_meant_by};
+use lazysimple::{Dialect, FrontEnd, LossKind, Mode, Options};
 use lazysimple_schema::{LAZY_SIMPLE_SERDE, MULTI_DELIMIT_SERDE, SERDE_KEY, TableDefinition};
 use lazysimple_store::{Location, without_credentials};
 
@@ -26,14 +27,15 @@ use crate::partition::PartitionFilter;
 /// | `exclude` | a glob of files to leave out; may be set several times |
 /// | `format` | `text`, `parquet`, `arrow` or `thrift` |
 /// | `delimiter`, `collection_delimiter`, `map_key_delimiter`, `escape` | a byte, such as `,`, `\t`, `\001`, `\x01` or `^A`; `delimiter` may be longer |
-/// | `null`, `encoding` | text |
+/// | `null` | the text of NULL; may be set several times |
+/// | `encoding` | a charset |
 /// | `skip_header` | a number of lines |
 /// | `mode` | `strict` or `hive` |
 /// | `allow` | kinds of loss, with commas between |
 /// | `dialect` | `hive` or `flat` |
 /// | `timestamp_unit` | `us` or `ns` |
 /// | `written_with`, `protocol` | as in [`Idl`] |
-/// | a name with a dot | that Hive property, as raw text |
+/// | a name with a dot | that Hive property, as raw text; a delimiter may be spelt as in `\t` |
 ///
 /// ```
 /// let mut spec = lazysimple_table::TableSpec::default();
@@ -60,6 +62,8 @@ pub struct TableSpec {
     unit: Option<TimeUnit>,
     written_with: Vec<String>,
     protocol: Option<String>,
+    nulls: Vec<String>,
+    front_end: FrontEnd,
 }
 
 /// Where a table's columns come from.
@@ -132,6 +136,11 @@ impl TableSpec {
         "protocol",
     ];
 
+    /// No options yet. The table's notices and hints will be in the terms of `front_end`.
+    pub fn new(front_end: FrontEnd) -> Self {
+        Self { front_end, ..Self::default() }
+    }
+
     /// Sets the schema, where the caller knows what kind it is.
     pub fn set_schema(&mut self, schema: SchemaSource) {
         self.schema = Some(schema);
@@ -148,6 +157,11 @@ impl TableSpec {
         if Self::NAMES.contains(&&*key.replace('-', "_")) {
             let cause = format!("{key} is an option, and not one of Hive's properties");
             return Err(Error::usage(cause));
+        }
+        if let Some(meant) = property_meant_by(key) {
+            return Err(Error::usage(format!(
+                "Hive has no property {key}; the nearest is {meant}"
+            )));
         }
         if key.contains('.') {
             self.properties.insert(key.to_owned(), value.to_owned());
@@ -176,7 +190,7 @@ impl TableSpec {
             "collection_delimiter" => self.stand_for("collection.delim", &option.byte()?),
             "map_key_delimiter" => self.stand_for("mapkey.delim", &option.byte()?),
             "escape" => self.stand_for("escape.delim", &option.byte()?),
-            "null" => self.stand_for("serialization.null.format", &option.marker()),
+            "null" => self.nulls.push(option.marker()),
             "encoding" => self.stand_for("serialization.encoding", value),
             "skip_header" => self.stand_for("skip.header.line.count", value),
             "mode" => {
@@ -247,12 +261,31 @@ impl TableSpec {
 
     /// Lays the options over a definition's properties, and gives the text's format that results.
     pub fn apply(&self, definition: &mut TableDefinition) -> Result<Options> {
-        definition.properties.extend(self.properties.clone());
+        for (key, value) in &self.properties {
+            definition.properties.insert(key.clone(), self.raw_text(key, value));
+        }
         definition.properties.extend(self.option_properties.clone());
+        for (position, marker) in self.nulls.iter().enumerate() {
+            definition.properties.insert(null_key(position), marker.clone());
+        }
         Ok(Options::from_properties(&definition.properties)?
             .with_mode(self.mode)
             .with_dialect(self.dialect)
             .with_allowed(self.allowed.iter().copied()))
+    }
+
+    /// A property's value, with a delimiter such as `\t` spelt out. Hive would take its backslash,
+    /// and so does `hive` mode.
+    fn raw_text(&self, key: &str, value: &str) -> String {
+        let is_byte = key.ends_with(".delim") || key == "serialization.format";
+        let may_be_spelt = (is_byte && self.mode == Mode::Strict) || key.ends_with(".delimiter");
+        match spelled_byte(value).filter(|_| may_be_spelt && value.starts_with('\\')) {
+            Some(byte) if is_byte && (byte.is_ascii_digit() || !byte.is_ascii()) => {
+                (byte as i8).to_string()
+            }
+            Some(byte) => char::from(byte).to_string(),
+            None => value.to_owned(),
+        }
     }
 
     /// A builder of the table at `source`, or else at its definition's `LOCATION`.
@@ -271,6 +304,7 @@ impl TableSpec {
             .with_timestamp_unit(self.unit.unwrap_or(TimeUnit::Microsecond))
             .with_filters(self.filters.clone());
         builder.format = self.format;
+        builder.front_end = self.front_end;
         for glob in &self.excluded {
             builder = builder.with_excluded(glob)?;
         }
@@ -342,7 +376,9 @@ impl<'a> Given<'a> {
     /// The text, or the one ASCII character that it spells.
     fn marker(self) -> String {
         match spelled_byte(self.value) {
-            Some(byte) if byte.is_ascii() => char::from(byte).to_string(),
+            Some(byte) if byte.is_ascii() && !b"\r\n".contains(&byte) => {
+                char::from(byte).to_string()
+            }
             _ => self.value.to_owned(),
         }
     }
@@ -365,6 +401,8 @@ pub fn read_text(path: &Path) -> io::Result<String> {
 fn spelled_byte(text: &str) -> Option<u8> {
     match text.as_bytes() {
         br"\t" => Some(b'\t'),
+        br"\n" => Some(b'\n'),
+        br"\r" => Some(b'\r'),
         br"\\" => Some(b'\\'),
         [b'^', letter @ (b'@'..=b'_' | b'a'..=b'z')] => Some(letter & 0x1f),
         [b'\\', b'x', _, _] | [b'\\', b'u', _, _, _, _] => u8::from_str_radix(&text[2..], 16).ok(),

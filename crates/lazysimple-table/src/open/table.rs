@@ -173,6 +173,11 @@ impl Table {
         &self.listing.partitions
     }
 
+    /// Whose terms its notices and hints are in.
+    pub(crate) fn front_end(&self) -> lazysimple::FrontEnd {
+        self.description.builder.front_end
+    }
+
     pub(crate) fn listed_files(&self) -> impl Iterator<Item = &TableFile> {
         self.listed().iter().flat_map(|listed| &listed.files)
     }

@@ -200,10 +200,14 @@ impl<'a> Sorter<'a> {
             let error = match key {
                 Some(_) => Error::layout(format!("{place} gives the key {} two values", level.key)),
                 None => {
-                    let names = keys.iter().map(|key| key.name().clone());
+                    let mut names: Vec<_> = keys.iter().map(|key| key.name().clone()).collect();
+                    let outer = directory.split('/').take(depth).filter_map(Level::parse);
+                    let position =
+                        outer.filter_map(|it| keys.iter().position(|key| it.is_of(key))).max();
+                    let fixed = self.fixed.iter().take_while(|text| text.is_some()).count();
+                    names.insert(position.map_or(fixed, |it| it + 1), level.key.clone());
                     let cause = format!("{place}: the table has no partition key {}", level.key);
-                    Error::layout(cause)
-                        .with_cure(Cure::PartitionBy(names.chain([level.key]).collect()))
+                    Error::layout(cause).with_cure(Cure::PartitionBy(names))
                 }
             };
             return Err(error.with_cure(Cure::Allow(LossKind::Surplus)));

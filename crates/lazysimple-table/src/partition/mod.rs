@@ -42,6 +42,19 @@ pub enum PartitionLocation {
 }
 
 impl PartitionLocation {
+    /// That of a partition's `LOCATION`. One under the table's follows the table when it is copied.
+    pub(crate) fn of(location: &str, table: Option<&str>) -> Self {
+        let below_table = table.and_then(|table| {
+            let rest = location.strip_prefix(table.trim_end_matches('/'))?;
+            if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+        });
+        let is_relative = !location.starts_with('/') && !location.contains(":/");
+        match below_table.or(is_relative.then_some(location)) {
+            Some(path) => Self::Below(path.trim_matches('/').to_owned()),
+            None => Self::Elsewhere(location.to_owned()),
+        }
+    }
+
     pub(crate) fn resolve(&self, root: &Location) -> Result<Location> {
         match self {
             Self::Below(path) => Ok(root.join(path)),

@@ -36,7 +36,7 @@ impl Scope {
     /// That of the partition that has this directory in an output.
     pub fn coverage(&self, directory: &str) -> Coverage {
         let (conditions, fixed, exclusions, excluded) = match self {
-            Self::Listed { exclusions } if exclusions.matches(directory) => {
+            Self::Listed { exclusions } if exclusions.cover(directory) => {
                 return Coverage::Excluded;
             }
             Self::Listed { .. } => return Coverage::Outside,
@@ -57,8 +57,7 @@ impl Scope {
             }
             values.extend(text);
         }
-        let is_excluded =
-            excluded.contains(&values) || (!directory.is_empty() && exclusions.matches(directory));
+        let is_excluded = excluded.contains(&values) || exclusions.cover(directory);
         if is_excluded { Coverage::Excluded } else { Coverage::Inside }
     }
 }

@@ -55,6 +55,12 @@ pub(crate) struct Found {
 }
 
 impl Exclusions {
+    /// Whether they leave out a partition's directory, or whatever is in it, as `day=1/*` does.
+    pub fn cover(&self, directory: &str) -> bool {
+        let any_file = format!("{directory}/\u{fffd}");
+        !directory.is_empty() && (self.matches(directory) || self.matches(&any_file))
+    }
+
     pub fn add(&mut self, glob: &str) -> Result<()> {
         self.0.push(compile(glob.trim_start_matches("./"), glob)?);
         Ok(())

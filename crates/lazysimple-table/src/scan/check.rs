@@ -3,42 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use arrow_array::RecordBatch;
-use arrow_array::cast::AsArray;
-use arrow_schema::Schema;
-use lazysimple::driver::{Chunk, Decoder, FirstRow, Pipeline, Run, RunReader};
-use lazysimple::{Codec, LossKind, Losses, Mode, Options, Printable};
+use lazysimple::driver::{Decoder, Pipeline, Run, RunReader};
+use lazysimple::{Codec, Losses, Mode};
 use serde_json::json;
 
+use super::hints::{self, HintKind, Sign};
 use crate::error::{Error, Result};
 use crate::format::{Format, TableFile};
 use crate::open::Table;
 use crate::partition::{ListedPartition, Partition};
-
-/// Something about a table that is often a mistake, though it may lose nothing itself.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum HintKind {
-    /// The file is in UTF-16.
-    Utf16,
-    /// The first row is short, and has another common delimiter in it.
-    WrongDelimiter,
-    /// A field of the first row opens a quote, as in CSV.
-    Quotes,
-    /// The first row is the column names.
-    Header,
-    /// Rows have too few fields, as when a string has a line break in it.
-    StrayNewline,
-    /// A file's rows have fewer fields than the schema.
-    NarrowFile,
-    /// A string column has the text `null`, which Sqoop writes for NULL.
-    SqoopNull,
-    /// The last row has no line end, so the file may have been cut short.
-    NoFinalNewline,
-    /// A compressed file has no bytes, on which Hive fails.
-    EmptyCompressedFile,
-}
 
 /// A kind of hint, with the first file that has it.
 #[derive(Debug, Clone, serde::Serialize)]
@@ -66,6 +39,8 @@ pub struct Report {
     pub losses: Losses,
     /// In order of kind.
     pub hints: Vec<Hint>,
+    /// The error of each file that could not be read to its end.
+    pub unreadable: Vec<String>,
 }
 
 impl Report {
@@ -88,7 +63,7 @@ impl Report {
             })
         });
         let losses: Vec<_> = losses.collect();
-        json!({"files": self.files, "rows": self.rows, "losses": losses, "hints": self.hints})
+        json!({"files": self.files, "rows": self.rows, "losses": losses, "hints": self.hints, "unreadable": self.unreadable})
     }
 }
 
@@ -97,7 +72,8 @@ struct FileReport {
     name: String,
     rows: u64,
     losses: Losses,
-    hints: BTreeMap<HintKind, String>,
+    hints: BTreeMap<HintKind, Sign>,
+    failure: Option<String>,
 }
 
 impl Table {
@@ -125,7 +101,9 @@ impl Table {
             report.files += 1;
             report.rows += file.rows;
             report.losses.merge(file.losses);
-            for (kind, message) in file.hints {
+            report.unreadable.extend(file.failure);
+            for (kind, sign) in file.hints {
+                let message = sign.message(self.front_end());
                 hints
                     .entry(kind)
                     .or_insert_with(|| Hint { kind, files: 0, file: file.name.clone(), message })
@@ -133,6 +111,19 @@ impl Table {
             }
         }
         Ok(Report { hints: hints.into_values().collect(), ..report })
+    }
+
+    /// The hints that the first rows of a batch of text give, for a job that cannot look at all.
+    pub(crate) fn notices_of(&self, batch: &arrow_array::RecordBatch) -> Vec<String> {
+        const SAMPLE_ROWS: usize = 1024;
+        if self.format() != Format::Text {
+            return Vec::new();
+        }
+        let mut signs =
+            hints::of_batch(&batch.slice(0, batch.num_rows().min(SAMPLE_ROWS)), self.options());
+        signs.sort_by_key(|sign| sign.kind);
+        signs.dedup_by_key(|sign| sign.kind);
+        signs.iter().map(|sign| sign.message(self.front_end())).collect()
     }
 
     fn check_file(
@@ -146,110 +137,43 @@ impl Table {
         let name = directory.join(&file.path).to_string();
         let mut report = FileReport { name, ..FileReport::default() };
         if file.is_empty() && file.codec != Codec::None {
+            let kind = HintKind::EmptyCompressedFile;
             report.hints.insert(
-                HintKind::EmptyCompressedFile,
-                "it has no bytes, and Hive fails on that; delete it".to_owned(),
+                kind,
+                Sign::new(kind, "it has no bytes, and Hive fails on that; delete it"),
             );
         }
-        let (seen, schema, own_options) =
-            (Arc::new(Mutex::new(BTreeMap::new())), decoder.schema(), options.clone());
+        let seen = Arc::new(Mutex::new(BTreeMap::new()));
         let noted = seen.clone();
+        let schema = decoder.schema();
+        let strict = options.clone().with_mode(Mode::Strict);
         let chunks = file.numbered_chunks(&directory, options).inspect(move |chunk| {
-            let hints = chunk.iter().flat_map(|chunk| Self::hints(chunk, &schema, &own_options));
-            noted.lock().unwrap_or_else(PoisonError::into_inner).extend(hints);
+            let signs = chunk.iter().flat_map(|chunk| hints::of_chunk(chunk, &schema, &strict));
+            noted
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .extend(signs.map(|it| (it.kind, it)));
         });
         let mut reader = RunReader::new(decoder, self.interrupt().guard(Run::new(chunks)));
         for batch in &mut reader {
-            let batch = batch?;
+            let batch = match batch {
+                Ok(batch) => batch,
+                Err(error) => {
+                    self.interrupt().check()?;
+                    report.failure = Some(Error::from(error).message_for(self.front_end()));
+                    break;
+                }
+            };
             report.rows += batch.num_rows() as u64;
-            if let Some(column) =
-                sqoop_null(&batch).filter(|_| !report.hints.contains_key(&HintKind::SqoopNull))
-            {
-                let message = format!(
-                    "the column {} has the string \"null\"; if Sqoop wrote it for NULL, use `--null null`",
-                    Printable(column.as_bytes())
-                );
-                report.hints.insert(HintKind::SqoopNull, message);
+            for sign in hints::of_batch(&batch, options) {
+                report.hints.entry(sign.kind).or_insert(sign);
             }
         }
         report.losses = reader.take_losses();
         report.hints.append(&mut seen.lock().unwrap_or_else(PoisonError::into_inner));
-        let ragged = report
-            .losses
-            .iter()
-            .filter(|loss| loss.1 == LossKind::Ragged)
-            .flat_map(|loss| &loss.2.examples);
-        // Of a row that was split, at least one piece is short.
-        let short = ragged
-            .filter(|row| row.text().is_some_and(|text| !text.is_empty()))
-            .filter_map(lazysimple::Error::line)
-            .next();
-        if let Some(line) = short.filter(|_| !report.hints.contains_key(&HintKind::WrongDelimiter))
-        {
-            let message = format!(
-                "a line break or a delimiter inside a string may have split a row at or before line {line}; Hive pads the pieces with NULL"
-            );
-            report.hints.insert(HintKind::StrayNewline, message);
+        if !report.hints.contains_key(&HintKind::WrongDelimiter) {
+            report.hints.extend(hints::of_losses(&report.losses).map(|sign| (sign.kind, sign)));
         }
         Ok(report)
     }
-
-    fn hints(
-        chunk: &Chunk,
-        schema: &Schema,
-        options: &Options,
-    ) -> impl Iterator<Item = (HintKind, String)> + use<> {
-        let of_first_row =
-            chunk.first_row().and_then(|first| first_row_hint(first, schema, options));
-        let of_end = (!chunk.is_terminated()).then(|| {
-            (
-                HintKind::NoFinalNewline,
-                "its last row has no line end, so it may have been cut short".to_owned(),
-            )
-        });
-        of_first_row.into_iter().chain(of_end)
-    }
-}
-
-fn first_row_hint(
-    first: &FirstRow,
-    schema: &Schema,
-    options: &Options,
-) -> Option<(HintKind, String)> {
-    let (columns, FirstRow { fields, line, .. }) = (schema.fields().len(), first);
-    Some(if first.is_utf16(options) {
-        (HintKind::Utf16, "it is UTF-16, in which Hive cannot find line ends".to_owned())
-    } else if let Some(byte) = first.other_delimiter(columns) {
-        let cure = format!("try `--delimiter '{}'`", Printable(&[byte]));
-        (HintKind::WrongDelimiter, format!("it seems to use another delimiter: {cure}"))
-    } else if first.is_header(schema, options) {
-        let cure = format!("use `--skip-header {line}`");
-        (
-            HintKind::Header,
-            format!("it starts with the column names, which Hive reads as a row; {cure}"),
-        )
-    } else if first.has_quotes(options) {
-        (HintKind::Quotes, "it seems to be quoted CSV, and Hive reads quotes as data".to_owned())
-    } else if *fields < columns {
-        (
-            HintKind::NarrowFile,
-            format!("its first row has {fields} of the {columns} columns; the rest are NULL"),
-        )
-    } else {
-        return None;
-    })
-}
-
-/// The first string column that has the text `null`.
-fn sqoop_null(batch: &RecordBatch) -> Option<&str> {
-    let has_null = |column: &arrow_array::ArrayRef| {
-        column
-            .as_string_opt::<i32>()
-            .is_some_and(|strings| strings.iter().any(|text| text == Some("null")))
-    };
-    batch
-        .columns()
-        .iter()
-        .position(has_null)
-        .map(|index| batch.schema_ref().field(index).name().as_str())
 }

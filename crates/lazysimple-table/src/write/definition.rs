@@ -1,12 +1,15 @@
 //! The DDL that goes with a table's files.
 
 use lazysimple::{Dialect, Options};
-use lazysimple_schema::{Column, HiveType, Storage, TableDefinition};
+use lazysimple_schema::{Column, Engine, Storage, TableDefinition};
 use lazysimple_store::Location;
 
 use crate::error::{Error, Result};
 use crate::format::Format;
-use crate::manifest::DEFINITION;
+use crate::manifest::{DEFINITION, JobFile};
+use crate::open::Table;
+
+const TEXT_HEADING: &str = "-- For Hive, Spark, Athena and Impala.\n";
 
 /// The DDL of a table in `dest` whose files have `columns` columns, if Hive can read those files.
 pub(crate) fn ddl(
@@ -20,38 +23,55 @@ pub(crate) fn ddl(
     if definition.columns.len() != columns {
         return None;
     }
-    let location = dest.url();
+    place(&mut definition, dest);
+    match format {
+        Format::Text if dialect == Dialect::Hive => {
+            // Only the first NULL marker is written.
+            definition.properties.retain(|key, _| !key.starts_with("lazysimple."));
+            let repair = definition.repair_statement().unwrap_or_default();
+            Some(format!("{TEXT_HEADING}{}{repair}", definition.to_ddl(Storage::Text)))
+        }
+        Format::Parquet => Some(definition.to_parquet_ddl(definition.engine.unwrap_or_default())),
+        Format::Text | Format::Arrow | Format::Records => None,
+    }
+}
+
+/// Gives a definition this location, and the directory's name if it has none.
+fn place(definition: &mut TableDefinition, directory: &Location) {
+    let location = directory.url();
     if definition.name.is_empty() {
-        let name = location.rsplit('/').next()?;
+        let name = location.rsplit('/').next().unwrap_or_default();
         definition.name.push(name.replace(|c: char| !c.is_alphanumeric(), "_"));
     }
     definition.location = Some(location);
-    let ddl = match format {
-        Format::Text if dialect == Dialect::Hive => definition.to_ddl(Storage::Text),
-        Format::Parquet => {
-            definition.columns.iter_mut().for_each(|column| without_unions(&mut column.data_type));
-            definition.to_ddl(Storage::Parquet)
-        }
-        Format::Text | Format::Arrow | Format::Records => return None,
-    };
-    Some(ddl + &definition.repair_statement().unwrap_or_default())
 }
 
-/// Parquet holds a union as a struct of its tag and its members.
-fn without_unions(hive_type: &mut HiveType) {
-    if let HiveType::Union(members) = hive_type {
-        let members = Column::of_union(members);
-        *hive_type = HiveType::Struct(
-            [Column::new("tag", HiveType::TinyInt)].into_iter().chain(members).collect(),
-        );
-    }
-    match hive_type {
-        HiveType::Array(inner) | HiveType::Map(_, inner) => without_unions(inner),
-        HiveType::Struct(fields) => {
-            fields.iter_mut().for_each(|field| without_unions(&mut field.data_type))
+impl Table {
+    /// The DDL of its Parquet files where they are, if that engine can read them.
+    pub fn parquet_ddl(&self, engine: Engine) -> Result<String> {
+        let root = self.root();
+        if let Some(JobFile::Current(shape)) = JobFile::read(root)? {
+            let suits = match engine {
+                Engine::Hive => true,
+                Engine::Hive2 => shape.forms.is_some(),
+                _ => shape.forms.is_none(),
+            };
+            if !suits {
+                return Err(Error::usage(format!(
+                    "{engine} needs other files than {root} has; convert again for it"
+                )));
+            }
         }
-        _ => {}
+        let mut definition = self.definition().clone();
+        place(&mut definition, root);
+        Ok(definition.to_parquet_ddl(engine))
     }
+}
+
+/// Whether two texts of DDL have the same statements.
+pub(crate) fn is_same(stored: &[u8], ddl: &str) -> bool {
+    stored == ddl.as_bytes()
+        || ddl.strip_prefix(TEXT_HEADING).is_some_and(|it| stored == it.as_bytes())
 }
 
 /// Refuses text that the definition in `dest`, if it has one, would misread.

@@ -42,8 +42,10 @@ pub(crate) fn check_spares_schema(
 ) -> Result<()> {
     for file in schema_files.iter().filter(|file| dest.contains(file)) {
         let is_unchanged = dest.join(DEFINITION).contains(file)
-            && ddl.is_some()
-            && file.read()?.as_deref() == ddl.map(str::as_bytes);
+            && file
+                .read()?
+                .zip(ddl)
+                .is_some_and(|(stored, ddl)| super::definition::is_same(&stored, ddl));
         if !is_unchanged {
             let cause =
                 format!("{dest} would replace the schema's file {file}, which is never written to");

@@ -7,7 +7,7 @@ use lazysimple::Losses;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::manifest::loss_counts;
+use crate::manifest::{BoundsRecord, loss_counts};
 
 /// What a conversion or a write did. As JSON, it is what `convert --json` prints.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -60,6 +60,16 @@ impl Summary {
         self.bytes_written += later.bytes_written;
         self.files += later.files;
         self.losses.merge(later.losses);
+        self.add_notices(later.notices);
+    }
+
+    /// Adds those that it does not have.
+    pub(crate) fn add_notices(&mut self, notices: Vec<String>) {
+        for notice in notices {
+            if !self.notices.contains(&notice) {
+                self.notices.push(notice);
+            }
+        }
     }
 }
 
@@ -69,12 +79,14 @@ pub(crate) type Progress = Arc<dyn Fn(u64) + Send + Sync>;
 /// Adds up the work on one file, and passes its rejected records on.
 pub(crate) struct Meter<'a> {
     pub summary: Summary,
+    /// Those of a Parquet file, once it is finished.
+    pub bounds: Vec<BoundsRecord>,
     rejects: Option<&'a mut dyn Write>,
 }
 
 impl<'a> Meter<'a> {
     pub fn new(rejects: Option<&'a mut dyn Write>) -> Self {
-        Self { summary: Summary::default(), rejects }
+        Self { summary: Summary::default(), bounds: Vec::new(), rejects }
     }
 
     pub fn record(&mut self, rows: u64, bytes: u64, mut losses: Losses) -> Result<()> {

@@ -232,11 +232,8 @@ fn fill<W: Wire>(column: &mut Column, records: &mut u64, mut wire: W, input: &In
                 .transpose()
         });
         let read = read.map_err(|fault| {
-            let hint = if *records == 0 {
-                "; if this is the other protocol, give `--protocol`"
-            } else {
-                ""
-            };
+            let hint =
+                if *records == 0 { "; the records may be in the other protocol" } else { "" };
             Error::layout(fault.at(&format!("record {}, byte {start}", *records + 1)) + hint)
         })?;
         *records += u64::from(read.is_some());

@@ -32,6 +32,6 @@ fn a_fault_has_its_record_field_and_cause() {
     }
     assert!(
         failure(Protocol::Compact, &id)
-            .contains("id 0, which no struct gives out; if this is the other")
+            .contains("id 0, which no struct gives out; the records may be in the other")
     );
 }

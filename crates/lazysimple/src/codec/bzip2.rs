@@ -1,10 +1,13 @@
-//! Cuts bzip2 into its blocks, so that they can be decompressed in parallel.
+//! Cuts bzip2 into its blocks, so that they can be decompressed in parallel, and joins blocks that
+//! were compressed so.
 //!
 //! A block starts with a 48-bit mark at any bit, and a stream ends with another. Each block is
 //! wrapped as a stream of its own. A mark can also occur by chance, about once in 35 TB; both
 //! halves of that block then fail, and [`Block::joined`] mends it.
 
 use std::io::{self, BufRead, Read};
+
+use ::bzip2::Compression;
 
 use super::damaged;
 use super::frames::{Frame, Refused};
@@ -64,6 +67,57 @@ impl Block {
             Ok(_) => Ok(text),
             Err(error) => Err(Refused { error: damaged(error), block: Some(self) }),
         }
+    }
+}
+
+/// Appends `text` as streams of one block, each after its length.
+pub(super) fn compress_blocks(text: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
+    // A block holds 900,000 bytes, after a step that can make 5 of every 4.
+    for piece in text.chunks(700_000) {
+        let mut stream = Vec::new();
+        ::bzip2::read::BzEncoder::new(piece, Compression::best()).read_to_end(&mut stream)?;
+        out.extend((stream.len() as u32).to_be_bytes());
+        out.extend(stream);
+    }
+    Ok(())
+}
+
+/// Makes one stream of what [`compress_blocks`] gives, since Trino reads only a file's first.
+pub(crate) struct Bzip2Stream {
+    /// The bits that have not been taken.
+    pending: Block,
+    crc: u32,
+}
+
+impl Default for Bzip2Stream {
+    fn default() -> Self {
+        Self { pending: Block { bytes: b"BZh9".to_vec(), len: 32 }, crc: 0 }
+    }
+}
+
+impl Bzip2Stream {
+    /// Adds blocks, and gives the bytes that are complete.
+    pub fn add(&mut self, mut blocks: &[u8]) -> Vec<u8> {
+        while let Some((length, rest)) = blocks.split_first_chunk() {
+            let (stream, rest) = rest.split_at(u32::from_be_bytes(*length) as usize);
+            let mut ends = (0..8).map(|padding| 8 * stream.len() - HEAD_BITS - padding);
+            let end = ends
+                .find(|&at| bits(stream, at, 48) == END_MARK)
+                .expect("a stream has an end mark");
+            self.pending.append(stream, 32..end);
+            self.crc = self.crc.rotate_left(1) ^ bits(stream, end + 48, 32) as u32;
+            blocks = rest;
+        }
+        let partial = self.pending.bytes.split_off(self.pending.len / 8);
+        self.pending.len %= 8;
+        std::mem::replace(&mut self.pending.bytes, partial)
+    }
+
+    /// The last bytes.
+    pub fn finish(mut self) -> Vec<u8> {
+        self.pending.push(END_MARK, 48);
+        self.pending.push(self.crc.into(), 32);
+        self.pending.bytes
     }
 }
 
@@ -164,7 +218,9 @@ mod tests {
     #[test]
     fn a_block_cut_in_two_can_be_joined() {
         let mut file = Vec::new();
-        crate::Codec::Bzip2.compress(b"some text\n", &mut file).unwrap();
+        ::bzip2::read::BzEncoder::new(&b"some text\n"[..], Compression::best())
+            .read_to_end(&mut file)
+            .unwrap();
         let mut blocks = Blocks { pending: file.clone(), at: None };
         let end = blocks.find_mark(&mut &[][..], 80).unwrap();
         let [first, second] = [32..163, 163..end].map(|range| {

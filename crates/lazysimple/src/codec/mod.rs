@@ -13,6 +13,7 @@ use flate2::Compression;
 use flate2::bufread::MultiGzDecoder;
 
 use crate::error::{Error, ErrorKind};
+pub(crate) use bzip2::Bzip2Stream;
 use frames::Frames;
 
 /// How a file is compressed.
@@ -80,7 +81,8 @@ impl Codec {
         Decompressor { codec: self, threads, stream: Some(Stream::Unopened(source)) }
     }
 
-    /// Appends `text` as one member. Members that follow each other make a file.
+    /// Appends `text` as one member. Members that follow each other make a file, once those of bzip2
+    /// have been through a [`Bzip2Stream`].
     pub(crate) fn compress(self, text: &[u8], out: &mut Vec<u8>) -> Result<(), Error> {
         macro_rules! through {
             ($encoder:expr) => {{
@@ -93,9 +95,7 @@ impl Codec {
             Self::None => out.extend_from_slice(text),
             Self::Gzip => through!(flate2::write::GzEncoder::new(out, Compression::default())),
             Self::Deflate => through!(flate2::write::ZlibEncoder::new(out, Compression::default())),
-            Self::Bzip2 => {
-                through!(::bzip2::write::BzEncoder::new(out, ::bzip2::Compression::best()))
-            }
+            Self::Bzip2 => bzip2::compress_blocks(text, out)?,
             Self::Zstd => {
                 let mut encoder = zstd::Encoder::new(out, 0)?;
                 encoder.include_checksum(true)?;
@@ -125,6 +125,9 @@ pub(crate) fn recognise(start: &[u8]) -> Option<&'static str> {
         }
         [0xff, 6, 0, 0, b's', b'N', b'a', ..] => {
             "in Snappy's own framing, which is not Hadoop's; decompress it first"
+        }
+        [0x82, b'S', b'N', b'A', b'P', b'P', b'Y', 0, ..] => {
+            "in snappy-java's framing, which is not Hadoop's; decompress it first"
         }
         [4, 0x22, 0x4d, 0x18, ..] => {
             "in LZ4's own framing, which is not Hadoop's; decompress it first"
@@ -217,6 +220,18 @@ impl<R: Read> Read for Decompressor<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.read_stream(buffer).map_err(|error| match error.kind() {
             kind if self.codec == Codec::None || kind == io::ErrorKind::Interrupted => error,
+            // Hadoop's blocks have no signature, so other data shows only as sizes that are wrong.
+            kind @ (io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidData)
+                if matches!(self.codec, Codec::Snappy | Codec::Lz4) =>
+            {
+                io::Error::new(
+                    kind,
+                    format!(
+                        "the {} data is cut short, damaged or not in Hadoop's framing: {error}",
+                        self.codec.extension()
+                    ),
+                )
+            }
             io::ErrorKind::UnexpectedEof => io::Error::new(
                 error.kind(),
                 format!("the {} data is cut short", self.codec.extension()),

@@ -108,10 +108,10 @@ impl Group {
     pub fn load(&mut self, block: &Block, cells: &Cells, first: usize) {
         self.len = LANES.min(cells.len - first);
         dispatch!(block.level, simd => self.gather(simd, block, cells, first));
-        let marker = &block.options.null;
-        if marker.len() > 8 {
+        let options = block.options;
+        if options.null.len() > 8 || !options.other_nulls.is_empty() {
             for lane in lanes(self.present) {
-                if block.text(self.starts[lane], self.lengths[lane]) == marker {
+                if options.is_null(block.text(self.starts[lane], self.lengths[lane])) {
                     self.present &= !(1 << lane);
                     self.lengths[lane] = 0;
                 }

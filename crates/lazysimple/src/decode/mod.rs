@@ -25,10 +25,11 @@ use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::SchemaRef;
 use fearless_simd::Level;
 
+use crate::cure::Cure;
 use crate::diagnose;
 use crate::error::{Error, ErrorKind, Result};
 use crate::flaw::Flaw;
-use crate::input::{Chunk, FirstRow};
+use crate::input::{Chunk, FirstRow, fields};
 use crate::loss::Losses;
 use crate::options::Options;
 use crate::plan::{self, Leaf, Node, Shape};
@@ -198,19 +199,22 @@ impl Decoder {
         Ok(batch)
     }
 
+    /// Leaves the decoder empty, also when it fails.
     pub(crate) fn take_batch(&mut self) -> Result<(RecordBatch, Tally)> {
-        let options = RecordBatchOptions::new().with_row_count(Some(self.rows));
+        let finished = self.finish_columns();
+        if finished.is_err() {
+            // A column that fails part way keeps some of its values, which later rows would get.
+            *self = self.fork();
+        }
         (self.rows, self.bytes) = (0, 0);
-        let columns: Vec<_> = self.columns.iter_mut().map(Column::finish).collect();
-        let batch = RecordBatch::try_new_with_options(
-            self.schema(),
-            columns.into_iter().collect::<Result<_>>()?,
-            &options,
-        );
-        Ok((
-            batch.map_err(|error| Error::new(ErrorKind::Schema, error.to_string()))?,
-            self.tally.take(),
-        ))
+        Ok((finished?, self.tally.take()))
+    }
+
+    fn finish_columns(&mut self) -> Result<RecordBatch> {
+        let options = RecordBatchOptions::new().with_row_count(Some(self.rows));
+        let columns = self.columns.iter_mut().map(Column::finish).collect::<Result<_>>()?;
+        let batch = RecordBatch::try_new_with_options(self.schema(), columns, &options);
+        batch.map_err(|error| Error::new(ErrorKind::Schema, error.to_string()))
     }
 
     pub(crate) fn values_per_row(&self) -> usize {
@@ -240,13 +244,7 @@ impl Decoder {
             length = (first.offset - chunk.offset()).min(length as u64) as usize;
         }
         let to_check = first_row.filter(|first| first.offset == chunk.offset());
-        if let Some(error) = to_check.and_then(|first| {
-            diagnose::header(
-                first,
-                plan.table.fields().iter().map(|field| field.name().as_str()),
-                options,
-            )
-        }) {
+        if let Some(error) = to_check.and_then(|first| first.refusal(&plan.table, options)) {
             return Err(chunk.locate(error, chunk.offset()));
         }
         let is_recoded = options.recoding.changes(&chunk.text()[..length]);
@@ -281,6 +279,11 @@ impl Decoder {
             Some(rows) => rows,
             None => {
                 let records = options.terminator.records(&data[..data.len() - PAD], PAD);
+                let emptied_if_blank = |(text, next): (Range<usize>, usize)| {
+                    let is_blank = columns > 1 && options.is_blank(&data[text.clone()]);
+                    (if is_blank { text.start..text.start } else { text }, next)
+                };
+                let records = records.map(emptied_if_blank);
                 let rows;
                 (rows, blank_lines) =
                     self.table.build(tape, records, expected, most_rows, options, findings);
@@ -426,13 +429,33 @@ impl Plan {
                 flaw.error(text, &nodes[column].type_name()).in_column(&nodes[column].path)
             }
         };
-        let first_row = first_row.filter(|first| offset <= first.offset + first.text.len() as u64);
-        let hint = first_row.and_then(|first| {
-            diagnose::first_row_hint(first, finding.flaw, columns, &self.options)
-        });
+        let doubled =
+            first_row.and_then(|it| diagnose::doubled_delimiter(it, columns, &self.options));
+        let mut error = error.with_cures(doubled.or_else(|| self.cure(finding, text)));
         let is_quoted = finding.column != ROW && matches!(text, [b'"', .., b'"']);
-        let hint = hint.or_else(|| is_quoted.then(|| diagnose::QUOTED.to_owned()));
-        chunk.locate(error.with_notes(hint), offset)
+        match first_row.filter(|first| offset <= first.offset + first.text.len() as u64) {
+            Some(first) => {
+                error =
+                    diagnose::explain_first_row(error, first, finding.flaw, columns, &self.options);
+            }
+            None if is_quoted => error = error.with_notes([diagnose::QUOTED]),
+            None => {}
+        }
+        chunk.locate(error, offset)
+    }
+
+    /// The option under which the finding's text would be read whole.
+    fn cure(&self, finding: &Finding, text: &[u8]) -> Option<Cure> {
+        if finding.column != ROW {
+            return diagnose::cure_of_value(text, finding.flaw, &self.options);
+        }
+        let is_long =
+            finding.flaw == Flaw::Surplus || fields(text, &self.options).count() > self.width;
+        let ends_in_string = self.table.fields().last()?.data_type().is_string();
+        let can_take_rest =
+            ends_in_string && self.options.recoding.delimiter.is_none() && !self.options.takes_rest;
+        (is_long && can_take_rest)
+            .then(|| Cure::property("serialization.last.column.takes.rest", "true"))
     }
 }
 

@@ -11,8 +11,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lazysimple_schema::{Column, HiveType};
 
+use crate::cure::Cure;
 use crate::diagnose;
-use crate::error::{Error, ErrorKind, Printable, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Chunk, fields};
 use crate::options::Options;
 use crate::pipeline::Pipeline;
@@ -22,17 +23,26 @@ use scalar::Scalar;
 
 const SAMPLE_BYTES: usize = 1 << 20;
 
-/// Proposes columns, and the options that go with them, which read the first `limit` rows of
-/// `chunks` without loss. With `find_delimiter`, the field delimiter of `options` is only the first
-/// choice. A first line of names above typed columns becomes a header.
+/// What [`infer`] is free to choose, and from how much.
+#[derive(Debug, Clone, Copy)]
+pub struct Inference {
+    /// Whether the field delimiter of the options is only the first choice.
+    pub finds_delimiter: bool,
+    /// Whether a first line of names above typed columns becomes a header.
+    pub finds_header: bool,
+    /// How many rows it looks at.
+    pub rows: usize,
+}
+
+/// Proposes columns, and the options that go with them, which read the rows of `chunks` without loss.
 ///
 /// `chunks` is called with the options to split by, and is called twice.
 pub fn infer<I: Iterator<Item = Result<Chunk>>>(
     mut chunks: impl FnMut(&Options) -> I,
     mut options: Options,
-    find_delimiter: bool,
-    limit: usize,
+    inference: Inference,
 ) -> Result<(Vec<Column>, Options)> {
+    let Inference { finds_delimiter, finds_header, rows: limit } = inference;
     let (mut sample, mut size, mut first_line) = (Vec::<Vec<u8>>::new(), 0, None);
     for_each_row(chunks(&options), &options, |row, chunk| {
         first_line = first_line.or(chunk.first_row().map(|first| first.line));
@@ -43,11 +53,11 @@ pub fn infer<I: Iterator<Item = Result<Chunk>>>(
         size += row.len();
         Ok(size < SAMPLE_BYTES && sample.len() < limit)
     })?;
-    if find_delimiter && let Some(delimiter) = usual_delimiter(&sample, &options) {
+    if finds_delimiter && let Some(delimiter) = usual_delimiter(&sample, &options) {
         options = options.with_field_delimiter(delimiter);
         if diagnose::has_quotes(&sample[0], &options) {
-            let cure = format!("`--delimiter '{}'` reads it so", Printable(&[delimiter]));
-            return Err(Error::new(ErrorKind::Format, diagnose::QUOTED).with_notes([cure]));
+            let cure = Cure::Delimiter(vec![delimiter]);
+            return Err(Error::new(ErrorKind::Format, diagnose::QUOTED).with_cures([cure]));
         }
     }
 
@@ -65,7 +75,7 @@ pub fn infer<I: Iterator<Item = Result<Chunk>>>(
     let is_typed = guesses.iter().any(|guess| guess.hive_type() != HiveType::String);
     let names = rows
         .first()
-        .filter(|_| options.header_lines == 0 && is_typed)
+        .filter(|_| finds_header && options.header_lines == 0 && is_typed)
         .and_then(|row| header_names(row));
     let header = first_line.filter(|_| names.is_some()).map(|line| (sample[0].clone(), line));
     if header.is_none() {
@@ -192,7 +202,7 @@ fn for_each_row(
                 options.terminator.records(chunk.text(), 0).next().unwrap_or_default();
             row.clear();
             options.recoding.read(&chunk.text()[record], &mut row);
-            if !row.is_empty() && !visit(&row, &chunk)? {
+            if !options.is_blank(&row) && !visit(&row, &chunk)? {
                 return Ok(());
             }
             chunk.advance(step);

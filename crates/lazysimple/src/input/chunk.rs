@@ -19,6 +19,10 @@ pub struct FirstRow {
     /// Its line, from 1.
     pub line: u64,
     pub(crate) offset: u64,
+    /// The last of the header's lines, as `text` is.
+    pub(crate) header: Option<Vec<u8>>,
+    /// How many fields most of the first few rows have.
+    pub(crate) usual_fields: usize,
 }
 
 impl FirstRow {
@@ -27,6 +31,15 @@ impl FirstRow {
         crate::diagnose::is_header(
             &self.text,
             schema.fields().iter().map(|field| field.name().as_str()),
+            options,
+        )
+    }
+
+    /// What `strict` mode refuses a file for that starts like this, if anything.
+    pub fn refusal(&self, schema: &Schema, options: &Options) -> Option<Error> {
+        crate::diagnose::head_error(
+            self,
+            schema.fields().iter().map(|it| it.name().as_str()),
             options,
         )
     }
@@ -55,7 +68,7 @@ impl FirstRow {
     /// How many fields each row of a table with these `columns` must have. A first row of one
     /// field is itself the odd one out.
     pub(crate) fn expected_fields(first: Option<&Self>, columns: usize) -> usize {
-        first.map(|row| row.fields).filter(|&fields| fields > 1).unwrap_or(columns)
+        first.map(|row| row.usual_fields).filter(|&fields| fields > 1).unwrap_or(columns)
     }
 }
 

@@ -8,6 +8,7 @@ use super::chunk::{BufferPool, Chunk, FileHead, FirstRow, fields};
 use crate::decode::PAD;
 use crate::diagnose;
 use crate::error::{Error, ErrorKind, Result};
+use crate::loss::LossKind;
 use crate::options::Options;
 
 /// The longest record that is read: 256 MiB.
@@ -33,6 +34,27 @@ impl Owned {
     }
 }
 
+/// How many rows after a file's first can outvote it on how wide rows are.
+const VOTING_ROWS: usize = 8;
+/// They are within so many bytes of its start, so that the size of chunks does not sway the vote.
+const VOTING_BYTES: usize = 128 << 10;
+
+/// The commonest of the next rows' widths if it leads the first row's by two votes, or else that one.
+fn outvote(first: usize, next: &[usize]) -> usize {
+    let votes = |width: usize| next.iter().filter(|&&other| other == width).count();
+    let commonest = next.iter().copied().max_by_key(|&width| votes(width));
+    commonest.filter(|&width| votes(width) >= votes(first) + 3).unwrap_or(first)
+}
+
+/// Where each record starts in what is left of the chunk, and its text in UTF-8.
+fn recoded_rows(chunk: &Chunk, options: &Options) -> impl Iterator<Item = (usize, Vec<u8>)> {
+    options.terminator.records(chunk.text(), 0).map(|(record, _)| {
+        let mut text = Vec::new();
+        options.recoding.read(&chunk.text()[record.clone()], &mut text);
+        (record.start, text)
+    })
+}
+
 /// Reads a file from its start and gives its records as [`Chunk`]s.
 pub struct Splitter<R> {
     source: R,
@@ -46,6 +68,8 @@ pub struct Splitter<R> {
     /// Whether the BOM and the first row are still to be looked for.
     from_start: bool,
     header_left: u64,
+    /// The last header line so far.
+    header: Option<Vec<u8>>,
     footer: usize,
     /// What was read after the last chunk's records.
     carried: Vec<u8>,
@@ -73,6 +97,7 @@ impl<R: Read> Splitter<R> {
             is_eager: false,
             from_start: true,
             header_left: options.header_lines,
+            header: None,
             footer: options.footer_lines,
             carried: Vec::new(),
             offset: 0,
@@ -110,6 +135,9 @@ impl<R: Read> Splitter<R> {
         let mut wanted =
             (self.chunk_bytes as u64).min(to_range_end).max(if self.offset == 0 { 16 } else { 1 })
                 as usize;
+        if self.offset == 0 && self.options.policy.allows(LossKind::Ragged) {
+            wanted = wanted.max(2 * VOTING_BYTES);
+        }
         if wanted <= self.carried.len() {
             wanted += self.carried.len();
         }
@@ -137,8 +165,9 @@ impl<R: Read> Splitter<R> {
                 }
             }
             let text = &buffer[PAD..PAD + filled];
-            if let Some(other) = diagnose::other_format(text, &self.options)
-                .filter(|_| self.from_start && self.offset == 0)
+            if self.from_start
+                && self.offset == 0
+                && let Some(other) = diagnose::other_format(text, &self.options)
             {
                 return Err(Error::new(ErrorKind::Format, format!("the file is {other}")));
             }
@@ -194,24 +223,37 @@ impl<R: Read> Splitter<R> {
         if chunk.offset == 0 && chunk.text().starts_with(BOM) {
             chunk.advance(BOM.len());
         }
+        let options = &self.options;
         while self.header_left > 0 && !chunk.is_empty() {
+            self.header = recoded_rows(chunk, options).next().map(|(_, text)| text);
             chunk.advance(terminator.boundary_after(chunk.text(), 0));
             self.header_left -= 1;
         }
-        let mut records = terminator.records(chunk.text(), 0).map(|(record, _)| record);
-        if let Some(record) = records.find(|record| !record.is_empty()) {
-            let mut text = Vec::new();
-            self.options.recoding.read(&chunk.text()[record.clone()], &mut text);
-            let before = &chunk.buffer[chunk.range.start..][..chunk.taken + record.start];
+        let mut rows = recoded_rows(chunk, options).filter(|(_, text)| !options.is_blank(text));
+        if let Some((start, text)) = rows.next() {
+            let width = |text: &[u8]| fields(text, options).count();
+            let mut usual_fields = width(&text);
+            // Where ragged rows go on, those that are counted and rejected must be the broken ones.
+            if options.policy.allows(LossKind::Ragged) {
+                let is_near = |(start, text): &(usize, Vec<u8>)| {
+                    chunk.offset() + ((start + text.len()) as u64) < VOTING_BYTES as u64
+                };
+                let voters = rows.by_ref().take(VOTING_ROWS).take_while(is_near);
+                usual_fields =
+                    outvote(usual_fields, &voters.map(|(_, it)| width(&it)).collect::<Vec<_>>());
+            }
+            let before = &chunk.buffer[chunk.range.start..][..chunk.taken + start];
             self.file.first_row = Some(Arc::new(FirstRow {
-                fields: fields(&text, &self.options).count(),
+                fields: width(&text),
+                usual_fields,
                 text,
-                offset: chunk.offset() + record.start as u64,
+                header: self.header.take(),
+                offset: chunk.offset() + start as u64,
                 line: chunk.line.unwrap_or(1) + terminator.count(before),
             }));
             self.from_start = false;
         }
-        drop(records);
+        drop(rows);
         chunk.file = self.file.clone();
     }
 

@@ -74,8 +74,9 @@ impl<R: Read> Decoder<R> {
             let options = self.splitter.options();
             let (record, step) =
                 options.terminator.records(chunk.text(), 0).next().unwrap_or_default();
+            let is_blank = options.is_blank(&chunk.text()[record.clone()]);
             chunk.advance(step);
-            if !record.is_empty() || options.is_hive() || !has_several_columns::<T>(options) {
+            if !is_blank || options.is_hive() || !has_several_columns::<T>(options) {
                 break (record.len(), step);
             }
             self.losses.blank_lines += 1;

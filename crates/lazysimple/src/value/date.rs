@@ -22,6 +22,9 @@ pub(crate) fn parse(text: &[u8], hive: bool) -> Parsed<i32> {
         Some(_) => return Parsed::lost(Flaw::NoSuchDay),
         None => return Parsed::lost(Flaw::Unparsable),
     };
+    if has_short_year(text) {
+        return Parsed::flawed(days, Flaw::ShortYear);
+    }
     if scanner.is_empty() {
         return Parsed::clean(days);
     }
@@ -37,6 +40,11 @@ pub(crate) fn parse(text: &[u8], hive: bool) -> Parsed<i32> {
         Some(_) => Parsed::flawed(days, Flaw::TimeInDate),
         None => Parsed::flawed(days, Flaw::JunkAfterDate),
     }
+}
+
+/// Hive takes `24-01-31` for a day in the year 24, though it would have written `0024-01-31`.
+pub(super) fn has_short_year(text: &[u8]) -> bool {
+    matches!(Scanner(trim(text)).digits_ahead(), 1 | 2)
 }
 
 /// The days of the years -9999 to 9999. Others print, but do not read back.

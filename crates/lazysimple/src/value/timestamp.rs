@@ -3,7 +3,7 @@
 use arrow_schema::TimeUnit;
 
 use super::civil::{Date, Instant, NANOS_PER_SECOND, SECONDS_PER_DAY, Time};
-use super::date::LEAST_LENGTH;
+use super::date::{LEAST_LENGTH, has_short_year};
 use super::digits::{self, Slot};
 use super::scanner::Scanner;
 use super::{Parsed, Zone, trim};
@@ -29,7 +29,10 @@ pub(crate) fn parse(text: &[u8], unit: TimeUnit, zoned: bool, options: &Options)
     } else {
         options.timestamp_formats.parse(text, local, hive).or_else(|| match local {
             Some(local) => parse_zoned(text, local, hive),
-            None => parse_plain(text, hive).map(Parsed::clean),
+            None => parse_plain(text, hive).map(|instant| Parsed {
+                value: Some(instant),
+                flaw: has_short_year(text).then_some(Flaw::ShortYear),
+            }),
         })
     };
     let Some(Parsed { value: Some(instant), flaw }) = parsed else {

@@ -6,8 +6,16 @@ use lazysimple::driver::{Splitter, infer};
 use lazysimple_schema::HiveType;
 
 fn propose(text: &[u8], options: Options) -> lazysimple::Result<(String, Options)> {
-    infer(|options| Splitter::new(text, options), options, true, usize::MAX)
-        .map(|(columns, options)| (HiveType::Struct(columns).to_string(), options))
+    infer(
+        |options| Splitter::new(text, options),
+        options,
+        lazysimple::driver::Inference {
+            finds_delimiter: true,
+            finds_header: true,
+            rows: usize::MAX,
+        },
+    )
+    .map(|(columns, options)| (HiveType::Struct(columns).to_string(), options))
 }
 
 #[test]

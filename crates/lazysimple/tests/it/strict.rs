@@ -75,7 +75,7 @@ fn each_loss_is_an_error_until_its_kind_is_allowed() {
             (ErrorKind::Loss(*kind), *path, Some(1)),
             "{error}"
         );
-        assert!(error.to_string().contains(&format!("--allow {kind}")));
+        assert!(error.cures().last() == Some(&lazysimple::Cure::Allow(*kind)));
         for options in [legible().with_allowed([*kind]), legible().with_mode(Mode::Hive)] {
             let outcome = read(&columns, text, options);
             assert_eq!(outcome.counts(), [(*path, *kind, 1)], "{hive_type} {text:?}");
@@ -148,6 +148,7 @@ fn timestamp_formats_keep_every_digit() {
         read("t timestamp", "20200229 03:04", options())
             .error
             .unwrap()
+            .worded_for(lazysimple::FrontEnd::Command)
             .to_string()
             .contains("AM or PM")
     );
@@ -202,6 +203,7 @@ fn errors_name_the_place_the_cause_and_the_cure() {
         Outcome::of(reader.with_options(options).with_file_name("part-0"))
             .error
             .unwrap()
+            .worded_for(lazysimple::FrontEnd::Command)
             .to_string()
     };
     assert_eq!(
@@ -252,7 +254,12 @@ fn on_hives_cases_strict_fails_only_for_a_loss() {
     }) {
         let (id, hive, strict) =
             (case.text("id"), case.read_as_hive(), case.read_with(|options| options));
-        if strict.error.as_ref().is_some_and(|error| error.message().contains("UTF-16")) {
+        // Hive makes wrong rows of these, with no loss to count.
+        let is_misread = |error: &lazysimple::Error| {
+            error.message().contains("UTF-16")
+                || error.cures().contains(&lazysimple::Cure::HiveMode)
+        };
+        if strict.error.as_ref().is_some_and(is_misread) {
             continue;
         }
         let lenient = case.read_with(|options| options.with_allowed(LossKind::ALL));
@@ -270,4 +277,23 @@ fn on_hives_cases_strict_fails_only_for_a_loss() {
             assert!(!hive.losses.is_empty() || strict.rows == expected, "{id}");
         }
     }
+}
+
+/// A dictionary with 8-bit keys overflows in `finish`, after its list has been reset.
+#[test]
+fn a_decoder_is_empty_after_a_batch_that_could_not_be_finished() {
+    use arrow_schema::{DataType, Field, Schema};
+    use lazysimple::driver::{Decoder, Splitter};
+
+    let word = DataType::Dictionary(DataType::Int8.into(), DataType::Utf8.into());
+    let words = Field::new_list("words", Field::new_list_field(word, true), true);
+    let mut decoder = Decoder::new(Schema::new(vec![words]).into(), Options::new(), None).unwrap();
+    let mut read = |text: &str| {
+        let mut chunk = Splitter::new(text.as_bytes(), &Options::new()).next().unwrap().unwrap();
+        decoder.decode(&mut chunk).unwrap();
+        decoder.flush(&mut lazysimple::Losses::default())
+    };
+    let expected = read("a\x02b\n").unwrap();
+    assert!(read(&(0..200).map(|number| format!("{number}\n")).collect::<String>()).is_err());
+    assert_eq!(read("a\x02b\n").unwrap(), expected);
 }

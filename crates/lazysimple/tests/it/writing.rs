@@ -70,7 +70,7 @@ fn what_would_not_read_back_is_an_error_at_its_row_and_column() {
     .unwrap();
     let fold = TimestampSecondArray::from(vec![1_636_263_000, 1_636_266_600]).with_timezone("UTC");
     let cases: [(ArrayRef, Options, &str, &str); 10] = [
-        (strings(&["a;b", "a,b"]), legible(), "c", "--escape"),
+        (strings(&["a;b", "a,b"]), legible(), "c", "with_escape"),
         (strings(&["a", "a\rb"]), legible(), "c", "line end"),
         (strings(&["N", "\\N"]), legible(), "c", "read back as NULL"),
         (lists(&[&[Some("a:b")], &[Some("a"), Some("a;b")]]), legible(), "c[]", "separator"),

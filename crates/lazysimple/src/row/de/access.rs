@@ -121,7 +121,9 @@ impl Pieces {
     #[inline(always)]
     pub fn skip_null(&mut self, record: &Record) -> bool {
         let marker = &record.options.null;
-        if marker.first().is_some_and(|first| record.bytes.get(self.next) != Some(first)) {
+        if marker.first().is_some_and(|first| record.bytes.get(self.next) != Some(first))
+            && record.options.other_nulls.is_empty()
+        {
             return false;
         }
         let mut ahead = *self;

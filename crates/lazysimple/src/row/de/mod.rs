@@ -143,8 +143,8 @@ fn finish(record: &mut Record, row: Option<&mut Pieces>, file: Option<InFile>) -
 fn check_row(record: &mut Record, file: Option<InFile>) -> Result<()> {
     let (options, first_row) = (record.options, file.and_then(|file| file.first_row));
     let to_check = first_row.filter(|_| file.is_some_and(|file| file.is_first));
-    if let Some(error) =
-        to_check.and_then(|first| diagnose::header(first, record.names.iter().copied(), options))
+    if let Some(error) = to_check
+        .and_then(|first| diagnose::head_error(first, record.names.iter().copied(), options))
     {
         return Err(error.at_offset(0));
     }
@@ -159,10 +159,12 @@ fn check_row(record: &mut Record, file: Option<InFile>) -> Result<()> {
         return Ok(());
     }
     let error = diagnose::ragged(record.bytes, first_row, record.columns, options).at_offset(0);
-    let error =
-        error.with_notes(to_check.and_then(|first| {
-            diagnose::first_row_hint(first, Flaw::Ragged, record.columns, options)
-        }));
+    let error = match to_check {
+        Some(first) => {
+            diagnose::explain_first_row(error, first, Flaw::Ragged, record.columns, options)
+        }
+        None => error,
+    };
     if options.policy.allowed(error.kind()).is_none() {
         return Err(error);
     }
