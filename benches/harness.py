@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 from peers import entry_type, is_nested
@@ -72,10 +73,11 @@ def leaves(array: pa.Array, kind: pa.DataType) -> Iterator[pa.Array]:
 
 
 def in_order(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """Whole rows, sorted by the columns that are not nested."""
+    """Whole rows, sorted by the columns that are not nested, or else by a hash."""
     keys = {field.name: table[at].cast(field.type) for at, field in enumerate(schema) if not is_nested(field.type)}
     if not keys:
-        return table
+        lists = (column.cast(field.type) for column, field in zip(table.columns, schema, strict=True))
+        keys = {"hash": pl.DataFrame(pa.table(list(lists), names=schema.names)).hash_rows().to_arrow()}
     order = pc.sort_indices(pa.table(keys), [(name, "ascending") for name in keys])
     views = {pa.string_view(): pa.large_string()}
     plain = pa.schema(field.with_type(views.get(field.type, field.type)) for field in table.schema)

@@ -70,6 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
     parser.add_argument("--megabytes", type=int, default=5000)
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     arguments = parser.parse_args()
     print("| job | workload | limit, MiB | file | file, slow | pipe | pipe, slow | table |\n" + "|---" * 8 + "|")
     for workload in arguments.workloads:
@@ -81,7 +82,8 @@ def main() -> None:
                 "read": ["cat", *table, "--to=arrow"],
                 "convert": ["convert", *table, f"{scratch}/out/"],
             }
-            for job, (command, limit) in JOBS.items():
+            for job in arguments.jobs:
+                command, limit = JOBS[job]
                 line: list[str | Path] = [*command, "--columns", rust("columns", workload)]
                 ways = itertools.product([False, True], repeat=2)
                 peaks = [*(stream_peak(line, scratch / "whole", *way) for way in ways), peak_mebibytes(table_jobs[job])]

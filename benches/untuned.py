@@ -152,6 +152,8 @@ def main() -> None:
                     [name, *(f"{s * 1e3:.2f}" if is_small else f"{table.size / 1e6 / s:,.0f}" for s in seconds)]
                 )
             print_table([f"{kilobytes:,} KB, in {'ms' if is_small else 'MB/s'}", *INTERFACES], rows)
+        if not arguments.kilobytes:
+            return
         speeds = Input(SHAPES[PLAIN], folder, RACED_BYTES).other_commands()
         print_table([PLAIN, "MB/s"], [[name, f"{speed:,.0f}"] for name, speed in speeds.items()])
 

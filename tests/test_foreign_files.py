@@ -124,3 +124,9 @@ def test_another_engine_changes_only_the_ddl(run, put):
     connection.execute(Path("out/_CREATE_TABLE.sql").read_text())
     assert connection.sql("FROM out").fetchall() == [(datetime(2024, 5, 1, 12), 1)]
     assert '"seen" timestamp(6)' in run("schema", "show", "out", "--ddl", "--for=trino", check=True).stdout
+
+
+def test_a_header_that_lacks_a_middle_column_does_not_shift_the_last(run, put):
+    put({"t": "id,city\n1,Lima\n"})
+    result = run("cat", "t", "--columns=id int, name string, city string", "--delimiter=,", "--skip-header=1")
+    assert result.returncode == 1 and "order" in result.stderr

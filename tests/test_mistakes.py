@@ -90,7 +90,7 @@ def test_slips_in_converting_write_nothing(lazysimple, tmp_path):
     (tmp_path / "t.sql").write_text(ddl := "create table t (id int, name string) partitioned by (k string)")
     for arguments, status, cause in [
         (["out.parquet.gz"], 2, "name the compression"),
-        (["out.CSV"], 2, "cat --to"),
+        (["out.CSV"], 2, "`cat` for CSV"),
         (["t.sql", "--overwrite"], 2, "schema's file"),
         (["out/", "--partition=k==absent"], 1, "no partition"),
         (["out/"], 1, "read back as NULL"),

@@ -177,8 +177,9 @@ fn other_order<'a>(
         names.enumerate().map(|(at, name)| (name.to_lowercase(), at)).collect();
     let named: Vec<_> = headings.iter().map(|heading| places.get(heading.as_ref()?)).collect();
     let misplaced = named.iter().enumerate().filter(|(at, place)| place.is_some_and(|it| it != at));
-    let is_header = first.header.is_some() || named.iter().all(Option::is_some);
-    (is_header && misplaced.count() > 1).then(|| {
+    let is_header =
+        first.header.is_some() || (named.len() > 1 && named.iter().all(Option::is_some));
+    (is_header && misplaced.count() > 0).then(|| {
         let cause =
             format!("the header has the columns in another order than the schema: {}", quote(line));
         let note = "columns are matched by position, so list them in the header's order";

@@ -56,3 +56,25 @@ fn in_legacy_form(current: &TypePtr) -> Result<TypePtr> {
 fn decimal_bytes(precision: i32) -> i32 {
     ((f64::from(precision) * std::f64::consts::LOG2_10 + 1.0) / 8.0).ceil() as i32
 }
+
+#[cfg(test)]
+mod tests {
+    use arrow_schema::Field;
+
+    use super::*;
+
+    #[test]
+    fn field_ids_are_kept_in_both_forms() {
+        let mut price = Field::new("price", DataType::Decimal128(9, 2), true);
+        price.metadata_mut().insert(parquet::arrow::PARQUET_FIELD_ID_META_KEY, "7");
+        for (forms, physical) in
+            [(Forms::Current, Physical::INT32), (Forms::Legacy, Physical::FIXED_LEN_BYTE_ARRAY)]
+        {
+            let column = to_parquet(&Schema::new(vec![price.clone()]), forms).unwrap().column(0);
+            assert_eq!(
+                (column.self_type().get_basic_info().id(), column.physical_type()),
+                (7, physical)
+            );
+        }
+    }
+}

@@ -181,3 +181,34 @@ fn identifier(name: &str) -> String {
 fn standard_literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''").replace(char::is_control, " "))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_engine_gets_its_types_and_its_way_to_register_partitions() {
+        let ddl =
+            "CREATE TABLE web.t (`it's` array<struct<at:timestamp>>) PARTITIONED BY (day date)";
+        let table = TableDefinition::parse(ddl, None).unwrap();
+        for (engine, column, registration) in [
+            (Engine::Hive, "`it's` array<struct<`at`:timestamp>>", "MSCK REPAIR TABLE `web`.`t`"),
+            (
+                Engine::Impala,
+                "array<struct<`at`:timestamp>>",
+                "ALTER TABLE `web`.`t` RECOVER PARTITIONS",
+            ),
+            (Engine::Spark, "array<struct<`at`:timestamp_ntz>>", "MSCK REPAIR TABLE"),
+            (
+                Engine::Trino,
+                r#""it's" array(row("at" timestamp(6)))"#,
+                "sync_partition_metadata('web', 't'",
+            ),
+            (Engine::DuckDb, "read_parquet", "hive_types = {'day': 'date'}"),
+        ] {
+            let printed = table.to_parquet_ddl(engine);
+            assert!(printed.starts_with(&format!("-- For {engine}.")), "{printed}");
+            assert!(printed.contains(column) && printed.contains(registration), "{printed}");
+        }
+    }
+}

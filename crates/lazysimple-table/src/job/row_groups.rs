@@ -11,10 +11,6 @@ const MOST_BYTES: u64 = 64 << 20;
 const MOST_BYTES_PER_COLUMN: u64 = 3 << 10;
 /// A file is not cut smaller than this to occupy more threads.
 const LEAST_BYTES: u64 = 4 << 20;
-/// Groups are halved to overlap writing with encoding only if they stay this large, in all and for
-/// each column, since each column of each group pays for a dictionary.
-const LEAST_HALVED_BYTES: u64 = 16 << 20;
-const LEAST_HALVED_BYTES_PER_COLUMN: u64 = 256 << 10;
 
 /// The most that a group of so many leaf columns gets.
 pub(super) fn most_bytes(columns: usize) -> u64 {
@@ -39,12 +35,5 @@ pub(super) fn text_bytes(
     let most = if is_streamed { most_bytes(columns) / 2 } else { most_bytes(columns) };
     let threads = threads.unwrap_or_else(rayon::current_num_threads).max(1) as u64;
     let groups = size.div_ceil(most).next_multiple_of(threads);
-
-    // With one group each, the threads end together and then wait while all of the file is written.
-    let halved = size.div_ceil(2 * groups);
-    let least_halved = LEAST_HALVED_BYTES.max(columns as u64 * LEAST_HALVED_BYTES_PER_COLUMN);
-    if threads > 1 && groups == threads && halved >= least_halved {
-        return halved;
-    }
     size.div_ceil(groups).max(LEAST_BYTES)
 }
