@@ -149,7 +149,7 @@ def test_a_job_killed_at_any_moment_is_finished_by_the_next(command, lazysimple,
             with subprocess.Popen([command, *convert, tmp_path / "out"], stderr=subprocess.DEVNULL) as job:
                 time.sleep(rng.uniform(0, duration))
                 job.kill()
-            interrupted += not (tmp_path / "out/_SUCCESS").exists()
+            interrupted += job.returncode == -signal.SIGKILL
             assert_only_whole_files(tmp_path / "out", orders)
         lazysimple(*convert, tmp_path / "out")
         assert parquet_rows(tmp_path / "out") == orders.rows
