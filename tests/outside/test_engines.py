@@ -44,6 +44,8 @@ def convert(lazysimple, tmp_path):
 def spark(tmp_path_factory):
     with spark_session("local[2]", tmp_path_factory.mktemp("spark")) as session:
         yield session
+        # The metastore lasts as long as the JVM, which other modules share.
+        session.sql("DROP TABLE IF EXISTS t")
 
 
 def spark_rows(spark, statements, zone=ZONE):
