@@ -15,10 +15,7 @@ from conftest import ROOT
 
 COLUMNS = "--columns", "id bigint, day int"
 
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def put(name, text):

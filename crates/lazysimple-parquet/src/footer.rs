@@ -103,7 +103,8 @@ impl Clock {
                 if (if is_int96 { self.int96 } else { self.timestamps }) == Calendar::Gregorian {
                     return Ok(leaf.clone());
                 }
-                let shown_in = self.int96_zone.as_ref().filter(|_| is_int96 && own_zone.is_none());
+                let shown_in =
+                    if is_int96 && own_zone.is_none() { self.int96_zone.as_ref() } else { None };
                 let restore = |time| self.restore_time(time, *unit, shown_in);
                 let counts = arrow_cast::cast(leaf, &DataType::Int64)?;
                 let restored =

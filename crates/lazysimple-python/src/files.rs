@@ -51,7 +51,8 @@ impl FileObject {
     pub fn read_with(&self, method: &str, mut buffer: &mut [u8]) -> io::Result<usize> {
         let bytes: PyBackedBytes =
             self.call(|file| Ok(file.call_method1(method, (buffer.len(),))?.extract()?))?;
-        buffer.write_all(&bytes).map(|()| bytes.len())
+        buffer.write_all(&bytes)?;
+        Ok(bytes.len())
     }
 
     /// The exception stays inside the error, for `exception` to raise again.

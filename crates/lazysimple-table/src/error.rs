@@ -93,7 +93,8 @@ impl Error {
 
     /// An [`Error::Schema`] in `text`, which came from `origin`.
     pub fn schema(origin: &str, text: &str, error: SchemaError) -> Self {
-        let (origin, text) = (origin.to_owned(), text.to_owned());
+        let origin = origin.to_owned();
+        let text = text.to_owned();
         let first_table = error.tables().first().cloned();
         let cures =
             Cures { list: Vec::from_iter(first_table.map(Cure::Table)), ..Cures::default() };

@@ -93,7 +93,8 @@ fn pack_groups<T: Copy + Into<u32>, const WIDTH: usize>(values: &[T], out: &mut 
         let mut words = [0u64; MOST_BITS / 8];
         for (lane, &value) in group.iter().enumerate() {
             let value = u64::from(value.into());
-            let (word, shift) = (lane * WIDTH / 64, lane * WIDTH % 64);
+            let word = lane * WIDTH / 64;
+            let shift = lane * WIDTH % 64;
             words[word] |= value << shift;
             if shift + WIDTH > 64 {
                 words[word + 1] |= value >> (64 - shift);

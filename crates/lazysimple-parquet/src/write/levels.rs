@@ -157,7 +157,8 @@ impl Lists {
             let shown = UInt64Array::from_iter_values(offsets.iter().zip(&lengths).flat_map(range));
             return Ok(Self { items: arrow_select::take::take(items, &shown, None)?, lengths });
         }
-        let (first, last) = (offsets[0].as_usize(), offsets[lengths.len()].as_usize());
+        let first = offsets[0].as_usize();
+        let last = offsets[lengths.len()].as_usize();
         let is_all = last - first == items.len();
         let items = if is_all { items.clone() } else { items.slice(first, last - first) };
         Ok(Self { lengths, items })

@@ -94,9 +94,11 @@ impl Draft {
         let keys = &self.table.partition_keys;
         let value_of = |name: String| Some(pairs.iter().find(|(key, _)| *key == name)?.1.clone());
         let values: Option<_> = keys.iter().map(|key| value_of(key.name.to_lowercase())).collect();
-        values.filter(|_| pairs.len() == keys.len()).ok_or_else(|| {
-            cursor.error_since(start, "a partition needs one value for each of the table's keys")
-        })
+        match values {
+            Some(values) if pairs.len() == keys.len() => Ok(values),
+            _ => Err(cursor
+                .error_since(start, "a partition needs one value for each of the table's keys")),
+        }
     }
 
     /// Hive 4 prints a column's constraint as a `CHANGE` of the column to itself.

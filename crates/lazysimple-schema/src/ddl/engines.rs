@@ -87,7 +87,8 @@ impl TableDefinition {
             let keys =
                 self.partition_keys.iter().map(|key| standard_literal(&key.name.to_lowercase()));
             properties.push(format!("partitioned_by = ARRAY[{}]", joined(keys)));
-            let (schema, table) = (standard_literal(schema), standard_literal(table));
+            let schema = standard_literal(schema);
+            let table = standard_literal(table);
             registration = format!(
                 "CALL hive.system.sync_partition_metadata({schema}, {table}, 'ADD', false);\n"
             );

@@ -1,8 +1,8 @@
 //! What a conversion does for the engine that will read it.
 
-use arrow_schema::{DataType, FieldRef, TimeUnit};
+use arrow_schema::{DataType, TimeUnit};
 use lazysimple::Cure;
-use lazysimple_parquet::{Forms, map_children};
+use lazysimple_parquet::Forms;
 use lazysimple_schema::Engine;
 
 use super::Conversion;
@@ -49,15 +49,9 @@ impl Conversion {
     }
 
     fn has_nanoseconds(&self) -> bool {
-        self.table.file_schema().fields().iter().any(has_nanoseconds)
+        let in_nanoseconds = self.table.file_schema().fields().filter_leaves(|_, leaf| {
+            matches!(leaf.data_type(), DataType::Timestamp(TimeUnit::Nanosecond, _))
+        });
+        !in_nanoseconds.is_empty()
     }
-}
-
-fn has_nanoseconds(field: &FieldRef) -> bool {
-    let mut found = matches!(field.data_type(), DataType::Timestamp(TimeUnit::Nanosecond, _));
-    map_children(field.data_type(), |child| {
-        found |= has_nanoseconds(child);
-        child.clone()
-    });
-    found
 }

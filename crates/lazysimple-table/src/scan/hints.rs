@@ -168,7 +168,8 @@ fn has_string(column: &dyn Array, wanted: &str) -> bool {
 fn unused_separator(column: &dyn Array, options: &Options) -> Option<char> {
     let lists = column.as_list_opt::<i32>().filter(|_| options.separator(1) == Some(2))?;
     let offsets = lists.value_offsets();
-    let (first, last) = (offsets[0] as usize, offsets[lists.len()] as usize);
+    let first = offsets[0] as usize;
+    let last = offsets[lists.len()] as usize;
     let items = lists.values().as_string_opt::<i32>()?.slice(first, last - first);
     if lists.offsets().lengths().any(|length| length > 1) {
         return None;

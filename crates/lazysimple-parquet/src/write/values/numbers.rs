@@ -179,7 +179,8 @@ impl<W: Word> Numbers<W> {
     /// Makes the index one that has a place for every number in `self.range`.
     fn widen_index(&mut self) {
         let Index::Direct { base, places } = &self.index else { return };
-        let (least, greatest): (i128, i128) = (self.range.least.into(), self.range.greatest.into());
+        let least: i128 = self.range.least.into();
+        let greatest: i128 = self.range.greatest.into();
         if least >= (*base).into() && greatest.saturating_sub((*base).into()) < places.len() as i128
         {
             return;
